@@ -1,0 +1,1 @@
+"""Corpora: the data type, the file formats and the catalog. Nothing here loads JAX."""

@@ -1,0 +1,168 @@
+"""An immutable list of sentences, and the ways to thin or divide it."""
+
+import collections
+import dataclasses
+import functools
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Self, overload
+
+from jaxshift.corpus.sentence import Sentence
+from jaxshift.corpus.tags import spans_from_tags
+from jaxshift.corpus.type_names import unify_type_names
+from jaxshift.errors import InputError, plural, quote
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Corpus:
+    """Sentences in the order of their file. Every method keeps that order, since the tests rely on it.
+
+    Attributes:
+        sentences: The sentences.
+        name: What reports call it.
+        format: The file format it was read from, if any.
+        notes: What was assumed, repaired or left out on the way here.
+    """
+
+    sentences: Sequence[Sentence]
+    name: str = dataclasses.field(default="", compare=False)
+    format: str | None = dataclasses.field(default=None, compare=False)
+    notes: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sentences", tuple(self.sentences))
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str], *, language: str = "en", name: str = "") -> Self:
+        """Returns an unlabelled corpus in which each text is a document."""
+        from jaxshift.corpus.segmentation import split_text
+
+        sentences: list[Sentence] = []
+        num_blank = 0
+        for index, text in enumerate([texts] if isinstance(texts, str) else texts):
+            if not isinstance(text, str):
+                raise InputError(f"texts[{index}] is {quote(text)}, not a string. Drop or fill the missing values.")
+            num_blank += not text.strip()
+            sentences.extend(split_text(text, language=language, document=str(index)))
+        return cls(sentences, name, notes=(f"Left out {plural(num_blank, 'blank text')}.",) if num_blank else ())
+
+    @classmethod
+    def from_tags(
+        cls,
+        tokens: Iterable[Sequence[str]],
+        tags: Iterable[Sequence[str]],
+        *,
+        documents: Iterable[str | int] | None = None,
+        name: str = "",
+    ) -> Self:
+        """Returns a labelled corpus from each sentence's tokens, its tags in any scheme, and its document."""
+        tokens, tags = list(tokens), list(tags)
+        marks = [None] * len(tokens) if documents is None else [str(document) for document in documents]
+        for field, values in (("tags", tags), ("documents", marks)):
+            if len(values) != len(tokens):
+                raise InputError(f"tokens has {len(tokens)} rows but {field} has {len(values)}. Give one a sentence.")
+        sentences = []
+        for index, (words, row, document) in enumerate(zip(tokens, tags, marks, strict=True)):
+            for field, value in (("tokens", words), ("tags", row)):
+                if isinstance(value, str) or not len(value) or not all(isinstance(item, str) for item in value):
+                    raise InputError(f"{field}[{index}] is {quote(value)}. Give a list of strings, one a word.")
+            if len(words) != len(row):
+                raise InputError(f"Sentence {index} has {len(words)} tokens but {len(row)} tags. Give one tag a token.")
+            sentences.append(Sentence(tuple(words), spans_from_tags(row), document))
+        return cls(sentences, name)
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return iter(self.sentences)
+
+    @overload
+    def __getitem__(self, index: int) -> Sentence: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> Sentence | Self:
+        if isinstance(index, slice):
+            return dataclasses.replace(self, sentences=self.sentences[index])
+        return self.sentences[index]
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.name!r}: {plural(len(self), 'sentence')}, {'' if self.labelled else 'un'}labelled>"
+
+    @functools.cached_property
+    def num_tokens(self) -> int:
+        return sum(len(sentence.tokens) for sentence in self)
+
+    @functools.cached_property
+    def labelled(self) -> bool:
+        """Whether any sentence is labelled."""
+        return any(sentence.spans is not None for sentence in self)
+
+    @functools.cached_property
+    def entities(self) -> dict[str, int] | None:
+        """The number of entities of each type, commonest first; None if unlabelled."""
+        counts = collections.Counter(span.label for sentence in self for span in sentence.spans or ())
+        return dict(counts.most_common()) if self.labelled else None
+
+    @functools.cached_property
+    def num_documents(self) -> int | None:
+        """The number of marked documents; None if there are no marks."""
+        return len({sentence.document for sentence in self} - {None}) or None
+
+    def documents(self) -> list[Self]:
+        """Returns each document as a corpus. A sentence without a mark stands alone."""
+        return [self.select(indices) for indices in self._document_indices()]
+
+    def select(self, indices: Iterable[int]) -> Self:
+        """Returns the sentences at `indices`."""
+        return dataclasses.replace(self, sentences=[self.sentences[index] for index in indices])
+
+    def dedup(self) -> Self:
+        """Returns the corpus without later repeats of a sentence's tokens and entities."""
+        first: dict[object, Sentence] = {}
+        for sentence in self:
+            first.setdefault((sentence.tokens, sentence.spans), sentence)
+        if len(first) == len(self):
+            return self
+        note = f"Dropped {plural(len(self) - len(first), 'repeated sentence')}."
+        return dataclasses.replace(self, sentences=list(first.values()), notes=(*self.notes, note))
+
+    def sample(self, num_sentences: int, *, seed: int = 0) -> Self:
+        """Returns that many sentences drawn without replacement, or all if there are no more."""
+        return self.select(sample_indices(len(self), num_sentences, seed))
+
+    def split(self, fraction: float = 0.8, *, seed: int = 0) -> tuple[Self, Self]:
+        """Deals the documents at random into two parts, the first with about `fraction` of them."""
+        documents = self._document_indices()
+        if not 0 < fraction < 1:
+            raise InputError(f"The fraction to split at is {fraction}. Give a number between 0 and 1.")
+        if len(documents) < 2:
+            raise InputError(f"{self.name or 'The corpus'} has one document or none. Slice it instead: corpus[:n].")
+        num_first = min(max(round(fraction * len(documents)), 1), len(documents) - 1)
+        chosen = {index for number in sample_indices(len(documents), num_first, seed) for index in documents[number]}
+        return self.select(sorted(chosen)), self.select(index for index in range(len(self)) if index not in chosen)
+
+    def unify_types(self, label_map: Mapping[str, str] | None = None) -> Self:
+        """Returns the corpus with the usual type names (`person` becomes `PER`); mapping a type to `O` drops it."""
+        names = unify_type_names(self.entities or (), label_map)
+
+        def renamed(sentence: Sentence) -> Sentence:
+            if not sentence.spans:
+                return sentence
+            spans = {dataclasses.replace(span, label=name) for span in sentence.spans if (name := names[span.label])}
+            return dataclasses.replace(sentence, spans=tuple(sorted(spans)))
+
+        return dataclasses.replace(self, sentences=[renamed(sentence) for sentence in self])
+
+    def _document_indices(self) -> list[list[int]]:
+        members: dict[str | int, list[int]] = {}
+        for index, sentence in enumerate(self):
+            members.setdefault(index if sentence.document is None else sentence.document, []).append(index)
+        return list(members.values())
+
+
+def sample_indices(population: int, size: int, seed: int) -> list[int]:
+    """Returns at most `size` distinct indices below `population`, in increasing order."""
+    if size < 0:
+        raise InputError(f"Cannot sample {size} sentences. Give a number that is not negative.")
+    return sorted(random.Random(seed).sample(range(population), min(size, population)))

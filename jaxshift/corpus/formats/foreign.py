@@ -1,0 +1,53 @@
+"""Recognises structured files that no reader understands. Read as prose, they would give a wrong answer silently."""
+
+import collections
+import csv
+import re
+
+from jaxshift.corpus.text_file import TextFile
+
+_OPENINGS = {
+    "JSON": re.compile(r'\s*(\[\s*)+([{"]|$)|\s*\{\s*("|$)'),
+    "XML or HTML": re.compile(r"\s*(<[?!]\w|<(\w+)[^<>]*>\s*(<|$))"),
+    "a brat annotation file": re.compile(r"T\d+\t\S+ \d+ \d+"),
+    "bracketed CoNLL-2012 columns": re.compile(r"#\s*begin document"),
+    "a PDF or RTF document": re.compile(r"%PDF-|\{\\rtf"),
+}
+_INLINE_TAG = re.compile(r"\S[/|_](O|[BI]-\w+)(?!\S)")
+
+
+def _is_table(file: TextFile, lines: list[str]) -> bool:
+    named_table = file.path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    for delimiter in ",;\t|":
+        try:
+            rows = list(csv.reader((line.strip() for line in lines), delimiter=delimiter))
+        except csv.Error:
+            continue
+        width, num_rows = collections.Counter(map(len, rows)).most_common(1)[0]
+        # Prose puts a space after its commas; a table does not.
+        tight = sum(not cell.startswith(" ") for row in rows if len(row) == width for cell in row[1:2])
+        if width > 1 and num_rows > 1 and tight >= 0.8 * len(rows):
+            return True
+    return named_table
+
+
+def _kind(file: TextFile) -> str | None:
+    lines = [line for line in file.head[:500] if line.strip()]
+    if not lines:
+        return None
+    for kind, opening in _OPENINGS.items():
+        if opening.match(lines[0]):
+            return kind
+    if sum(len(_INLINE_TAG.findall(line)) for line in lines) > sum(len(line.split()) for line in lines) / 2:
+        return "words with inline tags"
+    rows = [line for line in lines if not line.startswith("# ")] or lines
+    return "a table, or columns without entity tags" if _is_table(file, rows) else None
+
+
+def refuse(file: TextFile) -> None:
+    """Raises if the file has a structure that reading it as plain text would ignore."""
+    if kind := _kind(file):
+        raise file.error(
+            f"looks like {kind}, which jaxshift does not read. Save it as CoNLL columns (a token and its tag a line), "
+            "jaxshift's JSON lines or plain text; if it is plain text, pass --format=text."
+        )

@@ -1,0 +1,138 @@
+"""jaxshift's own format, a sentence a line; docs/corpora.md defines it.
+
+{"tokens": ["Mara", "left"], "spans": [{"start": 0, "end": 1, "label": "PER"}], "document": "d1"}
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.options import ReadOptions
+from jaxshift.corpus.sentence import Sentence, Span, shared_pair
+from jaxshift.corpus.text_file import TextFile
+from jaxshift.errors import InputError, quote
+
+VERSION = 1
+_KEYS = frozenset({"version", "tokens", "spans", "document", "text", "offsets", "subwords", "meta"})
+# Where other tools keep their labels. Passing these through as metadata would turn a labelled file unlabelled.
+_FOREIGN_LABELS = frozenset({"ner_tags", "tags", "labels", "label", "ner", "entities", "ents", "annotations"})
+_EXAMPLE = '{"tokens": ["Mara", "left"], "spans": [{"start": 0, "end": 1, "label": "PER"}]}'
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def matches(file: TextFile) -> bool:
+    """Returns whether the first line is a JSON object, or the broken start of one."""
+    return re.match(r'\s*\{\s*"', next((line for line in file.head if line.strip()), "")) is not None
+
+
+def _is_strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _is_range(start: Any, end: Any, limit: int) -> bool:
+    return type(start) is int and type(end) is int and 0 <= start <= end <= limit
+
+
+def _span(raw: Any, num_tokens: int) -> Span:
+    if not isinstance(raw, dict) or not isinstance(raw.get("label"), str) or not raw["label"]:
+        raise InputError(f'the span {quote(raw)} lacks a label. Write {{"start": 0, "end": 1, "label": "PER"}}.')
+    start, end, score = raw.get("start"), raw.get("end"), raw.get("score")
+    if not _is_range(start, end, num_tokens) or start == end:
+        raise InputError(
+            f"the span from {quote(start)} to {quote(end)} does not lie within the {num_tokens} tokens. "
+            'Count tokens from 0, and let "end" be one past the last.'
+        )
+    if score is not None and (type(score) not in (int, float) or not 0 <= score <= 1):
+        raise InputError(f"a span has the score {quote(score)}. Give a number from 0 to 1.")
+    return Span(raw["start"], raw["end"], sys.intern(raw["label"]), score)
+
+
+def _offsets(row: dict[str, Any]) -> tuple[tuple[int, int], ...] | None:
+    if (offsets := row.get("offsets")) is None:
+        return None
+    limit = sys.maxsize if row.get("text") is None else len(row["text"])
+    if not (
+        isinstance(offsets, list)
+        and len(offsets) == len(row["tokens"])
+        and all(isinstance(pair, list) and len(pair) == 2 and _is_range(pair[0], pair[1], limit) for pair in offsets)
+    ):
+        raise InputError('"offsets" does not fit the tokens. Give one [start, end] within "text" for each token.')
+    return tuple(shared_pair(*pair) for pair in offsets)
+
+
+def _subwords(row: dict[str, Any]) -> tuple[tuple[str, ...], ...] | None:
+    if (subwords := row.get("subwords")) is None:
+        return None
+    if not (isinstance(subwords, list) and len(subwords) == len(row["tokens"]) and all(map(_is_strings, subwords))):
+        raise InputError('"subwords" does not fit the tokens. Give one list of strings for each token.')
+    return tuple(map(tuple, subwords))
+
+
+def _check(row: Any) -> None:
+    if isinstance(row, dict) and row.get("version", VERSION) != VERSION:
+        raise InputError(f"has format version {quote(row['version'])}; this release reads {VERSION}. Upgrade jaxshift.")
+    if not isinstance(row, dict) or not _is_strings(row.get("tokens")) or not row["tokens"]:
+        raise InputError(f'has no list of strings under "tokens". Write each line like {_EXAMPLE}.')
+    if "spans" not in row and (foreign := sorted(_FOREIGN_LABELS & row.keys())):
+        raise InputError(f'has labels under "{foreign[0]}", which jaxshift does not read. Write lines like {_EXAMPLE}.')
+    expected = {"spans": (list,), "document": (str, int), "text": (str,), "meta": (dict,)}
+    for key, kinds in expected.items():
+        if row.get(key) is not None and type(row[key]) not in kinds:
+            raise InputError(f'"{key}" is {quote(row[key])}. Give a {kinds[0].__name__} or null.')
+
+
+def _sentence(row: Any, file: TextFile) -> Sentence:
+    _check(row)
+    tokens = tuple(map(sys.intern, row["tokens"]))
+    spans = None if row.get("spans") is None else tuple(sorted(_span(raw, len(tokens)) for raw in row["spans"]))
+    document = None if row.get("document") is None else sys.intern(str(row["document"]))
+    meta = row.get("meta")
+    if not row.keys() <= _KEYS:
+        file.note('Kept keys that the format does not define under "meta".')
+        meta = {key: value for key, value in row.items() if key not in _KEYS} | (meta or {})
+    return Sentence(tokens, spans, document, row.get("text"), _offsets(row), _subwords(row), meta)
+
+
+def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
+    """Yields the sentences, checking every field."""
+    for number, line in enumerate(file.lines(), 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line)
+            if _SURROGATE_ESCAPE.search(line):
+                json.dumps(row, ensure_ascii=False).encode()
+            yield _sentence(row, file)
+        except InputError as error:
+            raise file.error(str(error), number) from None
+        except UnicodeEncodeError:
+            raise file.error("holds half of a surrogate pair, such as a cut emoji. Remove it.", number) from None
+        except (ValueError, RecursionError) as error:
+            cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
+            raise file.error(f"is not valid JSON ({cause}). Put one whole object on each line.", number) from None
+
+
+def _row(sentence: Sentence) -> dict[str, Any]:
+    spans = None
+    if sentence.spans is not None:
+        spans = [
+            {"start": span.start, "end": span.end, "label": span.label}
+            | ({} if span.score is None else {"score": span.score})
+            for span in sorted(sentence.spans)
+        ]
+    optional = {key: getattr(sentence, key) for key in ("text", "offsets", "subwords", "meta")}
+    row = {"tokens": sentence.tokens, "spans": spans, "document": sentence.document}
+    return row | {key: value for key, value in optional.items() if value is not None}
+
+
+def _refuse_value(value: object) -> NoReturn:
+    raise InputError(f"A sentence's meta holds {quote(value)}, which JSON cannot. Convert it to a string or number.")
+
+
+def write(corpus: Corpus, notes: list[str]) -> Iterator[str]:
+    """Yields a line for each sentence. Nothing is lost, and version 1 goes without saying."""
+    for sentence in corpus:
+        yield json.dumps(_row(sentence), ensure_ascii=False, default=_refuse_value) + "\n"

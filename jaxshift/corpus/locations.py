@@ -1,0 +1,71 @@
+"""From a corpus argument to the files that it means."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+
+from etils import epath
+
+from jaxshift.corpus import catalog
+from jaxshift.errors import InputError, plural
+from jaxshift.files import to_path
+
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]es?|copying|notice|citation|attribution|references)(\.(md|txt|rst|cff))?"
+    r"|thumbs\.db|desktop\.ini|__macosx",
+    re.IGNORECASE,
+)
+
+
+def _natural_order(path: epath.Path) -> list[str | int]:
+    """Puts doc2 before doc10, since neighbours matter to the tests."""
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"([0-9]+)", str(path)))]
+
+
+def _walk(path: epath.Path, skipped: list[str]) -> Iterator[epath.Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for child in sorted(path.iterdir(), key=_natural_order):
+        if child.name.startswith((".", "~$")) or _PAPERWORK.fullmatch(child.name):
+            skipped.append(child.name)
+        else:
+            yield from _walk(child, skipped)
+
+
+def _matches(argument: str) -> list[epath.Path]:
+    path = to_path(argument)
+    if path.exists():
+        return [path]
+    if not re.search(r"[*?\[]", argument):
+        raise InputError(f"{argument}: no such file or folder. Give a path, a quoted glob, demo:NAME or corpus:NAME.")
+    if "://" in argument:
+        found = list(path.parent.glob(path.name))
+    else:
+        found = [epath.Path(match) for match in glob.glob(os.fspath(path), recursive=True)]
+    if not found:
+        raise InputError(f"{argument}: matches no file. Check the pattern, and the folder that it starts from.")
+    return sorted(found, key=_natural_order)
+
+
+def find_files(argument: str, data_dir: str | None, notes: list[str]) -> tuple[list[epath.Path], bool]:
+    """Returns the files in reading order, and whether each one is a document rather than a split."""
+    if not argument:
+        raise InputError("A corpus argument is empty. Give a path, a quoted glob, demo:NAME or corpus:NAME.")
+    if argument.startswith("demo:"):
+        notes.append("Invented text, model-labelled.")
+        return [catalog.demo_path(argument.removeprefix("demo:"))], False
+    in_catalog = argument.startswith("corpus:")
+    skipped: list[str] = []
+    try:
+        roots = catalog.catalog_paths(argument.removeprefix("corpus:"), data_dir) if in_catalog else _matches(argument)
+        files = list(dict.fromkeys(file for root in roots for file in _walk(root, skipped)))
+    except (OSError, ImportError) as error:
+        raise InputError(f"{argument}: cannot be listed ({error}). Check its rights; buckets need gcsfs.") from error
+    if not files:
+        raise InputError(f"{argument}: the folder holds no corpus files. Give a folder with text or column files.")
+    if skipped and not in_catalog:
+        names = ", ".join(skipped[:3]) + (", …" if len(skipped) > 3 else "")
+        notes.append(f"Skipped {plural(len(skipped), 'file')} as hidden or not data: {names}.")
+    return files, files != roots if in_catalog else len(files) > 1

@@ -1,0 +1,14 @@
+"""What a user can say about how files are to be read."""
+
+import dataclasses
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The reading flags; `jaxshift.read` describes them."""
+
+    format: str | None = None
+    language: str = "en"
+    encoding: str | None = None
+    tag_column: int | None = None
+    data_dir: str | None = None

@@ -1,0 +1,49 @@
+"""One sentence and its entities."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True, slots=True, order=True)
+class Span:
+    """An entity that covers `tokens[start:end]`; `score` is a tagger's confidence in it."""
+
+    start: int
+    end: int
+    label: str
+    score: float | None = dataclasses.field(default=None, compare=False)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Sentence:
+    """A tokenized sentence.
+
+    Attributes:
+        tokens: Its words.
+        spans: Its entities, sorted; None if it is unlabelled, which differs from having none.
+        document: The document it belongs to, if known.
+        text: The characters it was cut from, if known.
+        offsets: Each token's start and end in `text`.
+        subwords: Each token's pieces, where they were chosen ahead of the tokenizer.
+        meta: Whatever else came with it, passed through untouched.
+    """
+
+    tokens: tuple[str, ...]
+    spans: tuple[Span, ...] | None = None
+    document: str | None = None
+    text: str | None = None
+    offsets: tuple[tuple[int, int], ...] | None = None
+    subwords: tuple[tuple[str, ...], ...] | None = None
+    meta: Mapping[str, Any] | None = dataclasses.field(default=None, hash=False)
+
+    def name(self, span: Span) -> str:
+        """Returns the words of one of its entities."""
+        return " ".join(self.tokens[span.start : span.end])
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def shared_pair(start: int, end: int) -> tuple[int, int]:
+    """Returns one object for equal offsets, which would otherwise take most of a large corpus's memory."""
+    return start, end

@@ -1,0 +1,45 @@
+"""One name for each entity type where two corpora meet."""
+
+from collections.abc import Iterable, Mapping
+
+from jaxshift.errors import InputError, quote
+
+# The single letters are CEREC's, whose type O is an organisation and not the outside tag.
+_ALIASES = {
+    "PER": ("per", "person", "p"),
+    "LOC": ("loc", "location", "place", "geo-loc", "l"),
+    "ORG": ("org", "organisation", "organization", "corporation", "o"),
+    "MISC": ("misc",),
+}
+_USUAL = {alias: name for name, aliases in _ALIASES.items() for alias in aliases}
+
+
+def _fold(name: str) -> str:
+    return _USUAL.get(name.casefold(), name).casefold()
+
+
+def unify_type_names(names: Iterable[str], label_map: Mapping[str, str] | None = None) -> dict[str, str | None]:
+    """Returns the unified name of each type, or None for a type that `label_map` sends to `O`.
+
+    Letter case is ignored; a type with no usual name keeps its first spelling. A key of `label_map` matches a type
+    as it is written or by its unified name, in that order.
+    """
+    wanted = {key.casefold(): value for key, value in (label_map or {}).items()}
+    for key, value in wanted.items():
+        if not key or not value:
+            raise InputError(f"--label_map has the incomplete pair {quote(f'{key}={value}')}. Write OLD=NEW or OLD=O.")
+    spellings = {name.casefold(): name for name in _ALIASES}
+    unified: dict[str, str | None] = {}
+    for name in names:
+        renamed = wanted.get(name.casefold(), wanted.get(_fold(name)))
+        if renamed in ("O", "o"):
+            unified[name] = None
+        else:
+            unified[name] = spellings.setdefault(_fold(renamed or name), renamed or name)
+    return unified
+
+
+def unused_keys(names: Iterable[str], label_map: Mapping[str, str] | None) -> list[str]:
+    """Returns the keys of `label_map` that match no type, which are probably typing errors."""
+    known = {form for name in names for form in (name.casefold(), _fold(name))}
+    return [key for key in label_map or {} if key.casefold() not in known]

@@ -1,0 +1,32 @@
+"""The errors that a user can fix, and helpers for wording them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file, name or option is wrong. The message gives the place, the cause and the fix."""
+
+
+class ModelUnavailableError(InputError):
+    """A model is neither on this machine nor within reach."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Returns a sentence that offers the known name nearest to a mistyped one, or else lists them all."""
+    known = list(known)
+    nearest = difflib.get_close_matches(name, known, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """Returns a user's value as it should stand in a message: escaped, and short."""
+    shown = repr(value)
+    return shown if len(shown) <= limit else shown[:limit] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    """Returns `1 sentence`, `2,000 sentences` or `3 entities`."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun[:-1]}ies" if noun.endswith("y") else f"{count:,} {noun}s"

@@ -1,0 +1,18 @@
+"""A Flax NNX BERT that loads Hugging Face checkpoints, and the sentence encoder built on it."""
+
+from typing import TYPE_CHECKING
+
+from jaxshift import lazy
+
+if TYPE_CHECKING:
+    from jaxshift.models.bert import Bert
+    from jaxshift.models.config import BertConfig
+    from jaxshift.models.encoder import SentenceEncoder
+    from jaxshift.models.weights import load_bert
+
+__all__ = ["Bert", "BertConfig", "SentenceEncoder", "load_bert"]
+
+# Flax takes seconds to import, and a run whose embeddings are cached never needs it.
+__getattr__, __dir__ = lazy.exports(
+    __name__, {"Bert": "bert", "BertConfig": "config", "SentenceEncoder": "encoder", "load_bert": "weights"}
+)

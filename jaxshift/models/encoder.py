@@ -1,0 +1,111 @@
+"""Sentences to vectors, each computed once."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
+
+import numpy as np
+import tokenizers
+from jaxtyping import Float
+
+from jaxshift.errors import InputError, plural, quote
+from jaxshift.files import PathLike
+from jaxshift.models import devices
+from jaxshift.models.config import UnsupportedModelError, read_config
+from jaxshift.models.embedding_cache import EmbeddingCache
+from jaxshift.models.encoder_settings import EncoderSettings, read_settings
+from jaxshift.models.hub import ModelFiles
+from jaxshift.models.subwords import load_tokenizer
+from jaxshift.models.torch_backend import TorchBackend
+from jaxshift.progress import progress_bar
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# Vectors are stored chunk by chunk, so that an interrupted run keeps most of its work.
+_TEXTS_PER_CHUNK = 8192
+
+
+class _Backend(Protocol):
+    def embed(self, texts: Sequence[str], advance: Callable[[int], None]) -> np.ndarray: ...
+
+
+class SentenceEncoder:
+    """A sentence-transformers model, with that model's own pooling, normalising and length limit.
+
+    BERT, DistilBERT, RoBERTa and XLM-R models run on JAX; any other needs the sentence-transformers extra. Weights are
+    loaded only when a sentence is not in the cache.
+
+    Args:
+        model: A Hugging Face name, or a folder.
+        cache: Whether to keep vectors on disk, by model revision and text.
+        cache_dir: Where; by default `JAXSHIFT_CACHE`, or else the user's cache folder.
+
+    Attributes:
+        name: The model, as it was given.
+        revision: Its commit on the hub, or a digest of its folder.
+    """
+
+    def __init__(
+        self, model: PathLike = DEFAULT_ENCODER, *, cache: bool = True, cache_dir: PathLike | None = None
+    ) -> None:
+        self._files = ModelFiles(model)
+        self.name, self.revision = self._files.name, self._files.revision
+        self._settings: EncoderSettings | UnsupportedModelError
+        try:
+            if self._files.find("config.json") is None and self._files.find("modules.json"):
+                raise UnsupportedModelError(f"{self.name}: has no BERT at the top of its folder.")
+            self._settings = read_settings(self._files, read_config(self._files))
+        except UnsupportedModelError as reason:
+            self._settings = reason
+        fingerprint = repr((self.revision, self._settings, devices.compute_dtype()))
+        self._cache = EmbeddingCache(fingerprint, cache_dir) if cache else None
+
+    def encode(self, texts: Iterable[str]) -> Float[np.ndarray, "sentences features"]:
+        """Returns a float32 vector for each text."""
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        for index, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise InputError(f"texts[{index}] is {quote(text)}, not a string. Drop or fill the missing values.")
+        if not texts:
+            return self.encode([""])[:0]
+        distinct = list(dict.fromkeys(texts))
+        vectors = self._cache.get(distinct) if self._cache else {}
+        # Like lengths go together, so that only the first chunks need wide rows.
+        if missing := sorted((text for text in distinct if text not in vectors), key=len, reverse=True):
+            backend = self._backend
+            with progress_bar(f"Embedding {plural(len(missing), 'sentence')}", sum(map(len, missing))) as advance:
+                for start in range(0, len(missing), _TEXTS_PER_CHUNK):
+                    chunk = missing[start : start + _TEXTS_PER_CHUNK]
+                    fresh = dict(zip(chunk, self._checked(backend.embed(chunk, advance)), strict=True))
+                    vectors |= fresh
+                    if self._cache:
+                        self._cache.put(fresh)
+        return np.stack([vectors[text] for text in texts])
+
+    def count_subwords(self, texts: Sequence[str]) -> int | None:
+        """Returns how many subwords the texts make, without special tokens; None for a model that JAX does not run."""
+        if not isinstance(self._settings, EncoderSettings):
+            return None
+        return sum(map(len, self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)))
+
+    def _checked(self, vectors: np.ndarray) -> np.ndarray:
+        if not np.isfinite(vectors).all():
+            raise InputError(
+                f"{self.name}: gives vectors that hold NaN or infinity, so its weights are probably damaged. "
+                "Download or save it again, or choose another --encoder."
+            )
+        return vectors
+
+    @functools.cached_property
+    def _tokenizer(self) -> tokenizers.Tokenizer:
+        return load_tokenizer(self._files)
+
+    @functools.cached_property
+    def _backend(self) -> _Backend:
+        if isinstance(self._settings, UnsupportedModelError):
+            return TorchBackend(self._files, self._settings)
+        from jaxshift.models.flax_backend import FlaxBackend
+
+        try:
+            return FlaxBackend(self._files, self._settings)
+        except UnsupportedModelError as reason:
+            return TorchBackend(self._files, reason)

@@ -1,0 +1,74 @@
+"""Reads how a sentence-transformers model turns hidden states into a vector, in the old layout and the new."""
+
+import dataclasses
+from typing import Any
+
+from jaxshift.models.config import BertConfig, UnsupportedModelError
+from jaxshift.models.hub import ModelFiles
+
+# The older layout has a switch for each mode, and joins the vectors in this order.
+_POOLING_SWITCHES = {
+    "cls": "pooling_mode_cls_token",
+    "max": "pooling_mode_max_tokens",
+    "mean": "pooling_mode_mean_tokens",
+    "mean_sqrt_len_tokens": "pooling_mode_mean_sqrt_len_tokens",
+    "weightedmean": "pooling_mode_weightedmean_tokens",
+    "lasttoken": "pooling_mode_lasttoken",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class EncoderSettings:
+    """The steps around the BERT. The defaults are those of sentence-transformers for a plain checkpoint.
+
+    Attributes:
+        max_length: The subwords of a sentence that count, special tokens included.
+        pooling: One mode, or several whose vectors are joined.
+        normalize: Whether vectors are scaled to length 1.
+        lowercase: Whether text is lower-cased ahead of the tokenizer.
+        prompt: Text put before every sentence.
+        num_kept: How many of the vector's first features are kept; None for all.
+    """
+
+    max_length: int
+    pooling: tuple[str, ...] = ("mean",)
+    normalize: bool = False
+    lowercase: bool = False
+    prompt: str = ""
+    num_kept: int | None = None
+
+
+def _pooling_modes(pooling: dict[str, Any]) -> tuple[str, ...]:
+    modes = pooling.get("pooling_mode") or [mode for mode, key in _POOLING_SWITCHES.items() if pooling.get(key)]
+    return (modes,) if isinstance(modes, str) else tuple(modes or ["mean"])
+
+
+def read_settings(files: ModelFiles, config: BertConfig) -> EncoderSettings:
+    """Returns the settings, refusing a model with a step that would otherwise be left out silently."""
+    tokenizer_limit = files.read_json("tokenizer_config.json").get("model_max_length") or config.max_length
+    modules = files.read_json("modules.json", kind=list)
+    if not modules:
+        return EncoderSettings(int(min(tokenizer_limit, config.max_length)))
+
+    def unsupported(feature: str) -> UnsupportedModelError:
+        return UnsupportedModelError(f"{files.name}: uses {feature}, which jaxshift's Flax encoder does not implement.")
+
+    steps = [str(module.get("type")).rpartition(".")[2] for module in modules]
+    if steps[:2] != ["Transformer", "Pooling"] or steps[2:] not in ([], ["Normalize"]) or modules[0].get("path"):
+        raise unsupported(f"the steps {', '.join(steps)}")
+    pooling = files.read_json(f"{modules[1].get('path')}/config.json", required=True)
+    transformer = files.read_json("sentence_bert_config.json")
+    general = files.read_json("config_sentence_transformers.json")
+    settings = EncoderSettings(
+        max_length=int(min(transformer.get("max_seq_length") or tokenizer_limit, config.max_length)),
+        pooling=_pooling_modes(pooling),
+        normalize="Normalize" in steps,
+        lowercase=bool(transformer.get("do_lower_case")),
+        prompt=(general.get("prompts") or {}).get(general.get("default_prompt_name")) or "",
+        num_kept=general.get("truncate_dim"),
+    )
+    if not set(settings.pooling) <= _POOLING_SWITCHES.keys():
+        raise unsupported(f"the pooling {', '.join(settings.pooling)}")
+    if settings.prompt and not pooling.get("include_prompt", True):
+        raise unsupported("a prompt that pooling leaves out")
+    return settings

@@ -1,0 +1,42 @@
+"""Loads a model's tokenizer."""
+
+import tokenizers
+
+from jaxshift.errors import InputError
+from jaxshift.models.hub import ModelFiles, damaged
+
+
+def _from_vocabulary(files: ModelFiles) -> tokenizers.Tokenizer:
+    """Lets transformers assemble a tokenizer from an older repository's files; it takes seconds to import."""
+    files.find("tokenizer_config.json")
+    names = ("vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+    if (vocabulary := next(filter(None, map(files.find, names)), None)) is None:
+        files.raise_if_unreachable()
+        raise InputError(f"{files.name}: has no tokenizer.json or vocabulary. Save the tokenizer beside the model.")
+    for name in ("merges.txt", "special_tokens_map.json", "added_tokens.json"):
+        files.find(name)
+    import transformers
+
+    try:
+        return transformers.AutoTokenizer.from_pretrained(vocabulary.parent, trust_remote_code=False).backend_tokenizer
+    except Exception as error:  # It raises whatever the parser of each file does.
+        raise damaged(vocabulary, str(error).partition("\n")[0]) from error
+
+
+def load_tokenizer(files: ModelFiles) -> tokenizers.Tokenizer:
+    """Returns the tokenizer with no padding and no truncation, whatever it was saved with."""
+    if (path := files.find("tokenizer.json")) is None:
+        tokenizer = _from_vocabulary(files)
+    else:
+        try:
+            tokenizer = tokenizers.Tokenizer.from_buffer(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise damaged(path, error) from error
+        if isinstance(tokenizer.normalizer, tokenizers.normalizers.BertNormalizer):
+            # Where the two files disagree, transformers goes by this one.
+            settings = files.read_json("tokenizer_config.json")
+            tokenizer.normalizer.lowercase = settings.get("do_lower_case", tokenizer.normalizer.lowercase)
+            tokenizer.normalizer.strip_accents = settings.get("strip_accents", tokenizer.normalizer.strip_accents)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
