@@ -1,7 +1,11 @@
 """The errors that a user can fix, and helpers for wording them."""
 
+import contextvars
 import difflib
 from collections.abc import Iterable
+
+# Set by --redact, since a message about a bad line would otherwise show that line.
+redacting = contextvars.ContextVar("redacting", default=False)
 
 
 class InputError(ValueError):
@@ -21,7 +25,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def quote(value: object, limit: int = 60) -> str:
     """Returns a user's value as it should stand in a message: escaped, and short."""
-    shown = repr(value)
+    shown = "[redacted]" if redacting.get() else repr(value)
     return shown if len(shown) <= limit else shown[:limit] + "…"
 
 

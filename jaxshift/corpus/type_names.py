@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from jaxshift.errors import InputError, quote
+from jaxshift.errors import InputError
 
 # The single letters are CEREC's, whose type O is an organisation and not the outside tag.
 _ALIASES = {
@@ -27,7 +27,7 @@ def unify_type_names(names: Iterable[str], label_map: Mapping[str, str] | None =
     wanted = {key.casefold(): value for key, value in (label_map or {}).items()}
     for key, value in wanted.items():
         if not key or not value:
-            raise InputError(f"--label_map has the incomplete pair {quote(f'{key}={value}')}. Write OLD=NEW or OLD=O.")
+            raise InputError(f"--label_map has the incomplete pair {key}={value}. Write OLD=NEW or OLD=O.")
     spellings = {name.casefold(): name for name in _ALIASES}
     unified: dict[str, str | None] = {}
     for name in names:

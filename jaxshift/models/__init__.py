@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Bert", "BertConfig", "SentenceEncoder", "load_bert"]
 
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 # Flax takes seconds to import, and a run whose embeddings are cached never needs it.
 __getattr__, __dir__ = lazy.exports(
     __name__, {"Bert": "bert", "BertConfig": "config", "SentenceEncoder": "encoder", "load_bert": "weights"}

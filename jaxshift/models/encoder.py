@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from jaxshift.errors import InputError, plural, quote
 from jaxshift.files import PathLike
-from jaxshift.models import devices
+from jaxshift.models import DEFAULT_ENCODER, devices
 from jaxshift.models.config import UnsupportedModelError, read_config
 from jaxshift.models.embedding_cache import EmbeddingCache
 from jaxshift.models.encoder_settings import EncoderSettings, read_settings
@@ -19,7 +19,6 @@ from jaxshift.models.subwords import load_tokenizer
 from jaxshift.models.torch_backend import TorchBackend
 from jaxshift.progress import progress_bar
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # Vectors are stored chunk by chunk, so that an interrupted run keeps most of its work.
 _TEXTS_PER_CHUNK = 8192
 

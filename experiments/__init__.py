@@ -1,0 +1,1 @@
+"""Studies and benchmarks. Run each from the repository's root, as `python -m experiments.NAME`."""

@@ -1,0 +1,47 @@
+"""Measures the known pairs of corpora against which results are placed, and writes them into the package.
+
+JAXSHIFT_DATA=DIR python -m experiments.ruler
+"""
+
+import json
+import pathlib
+from collections.abc import Sequence
+
+from absl import app, flags
+
+import jaxshift
+
+_OUTPUT = flags.DEFINE_string("output", "jaxshift/shift/ruler.json", "The file to write.")
+
+# Each name completes the phrase "as far apart as ...".
+_PAIRS = {
+    "two months of newswire": ("conll2003/train", "conll2003/test"),
+    "two sets of tweets": ("btc", "wnut17/train"),
+    "news and Wikipedia": ("conll2003", "wikigold"),
+    "news and tweets": ("conll2003", "wnut17/train"),
+    "news and loan contracts": ("conll2003", "sec"),
+    "tweets and biomedical papers": ("btc", "anem"),
+}
+
+
+def main(argv: Sequence[str]) -> None:
+    if argv[1:]:
+        raise app.UsageError(f"Unexpected arguments {argv[1:]}; pass inputs as flags.")
+    results = {
+        name: jaxshift.compare(f"corpus:{source}", f"corpus:{target}") for name, (source, target) in _PAIRS.items()
+    }
+    pairs = [
+        {
+            "name": name,
+            "source": result.source,
+            "target": result.target,
+            "distances": {test: round(answer.distance, 4) for test, answer in result.tests.items()},
+        }
+        for name, result in results.items()
+    ]
+    ruler = {"version": 1, "encoder": next(iter(results.values())).encoder, "pairs": pairs}
+    pathlib.Path(_OUTPUT.value).write_text(json.dumps(ruler, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    app.run(main)

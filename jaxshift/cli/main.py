@@ -1,0 +1,119 @@
+"""Picks the command, parses its flags, and turns errors into one message and an exit status."""
+
+import importlib
+import io
+import logging
+import os
+import sys
+import textwrap
+from collections.abc import Sequence
+
+from absl import flags
+
+from jaxshift.errors import InputError, redacting, suggest
+from jaxshift.report.wording import visible
+from jaxshift.version import __version__
+
+COMMANDS = {
+    "compare": "Find whether two corpora differ, by how much, and in what.",
+    "matrix": "Compare every pair of several corpora.",
+    "inspect": "Show how a corpus is read: its format, size and entity types.",
+    "convert": "Write a corpus in another format.",
+    "demo": "Compare two small bundled corpora.",
+}
+_HELP_FLAGS = frozenset({"-h", "--help", "--helpshort", "--helpfull"})
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"{record.levelname.lower()}: {visible(record.getMessage())}", file=sys.stderr)
+
+
+def _overview() -> str:
+    listing = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "jaxshift measures the shift between named-entity corpora.\n\n"
+        f"Usage: jaxshift COMMAND --flag=value ...\n\n{listing}\n\n"
+        "`jaxshift COMMAND --help` lists a command's flags; --flagfile=FILE reads them from a file."
+    )
+
+
+def _command_help(about: str, values: flags.FlagValues) -> str:
+    lines = [about.strip(), "", "Flags:"]
+    for name in values:
+        flag = values[name]
+        default = "" if flag.boolean or flag.default in (None, []) else f" Default: {flag.default_unparsed}."
+        text = textwrap.wrap(flag.help + default, 76, break_on_hyphens=False)
+        shown = f"--no{name}" if flag.boolean and flag.default else f"--{name}"
+        lines.append(f"  {shown:<18}" + ("\n" + " " * 20).join(text))
+    return "\n".join(lines)
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    if len(arguments) > 1 and arguments[0] == "help":
+        arguments = [arguments[1], "--help"]
+    if not arguments or arguments[0] in (*_HELP_FLAGS, "help"):
+        print(_overview())
+        return 0
+    name, *rest = arguments
+    if name == "--version":
+        print(f"jaxshift {__version__}")
+        return 0
+    if name not in COMMANDS:
+        raise InputError(f"{name!r} is not a command, and the command comes first. {suggest(name, COMMANDS)}")
+    command = importlib.import_module(f"jaxshift.cli.{name}")
+    # A private set of flags lets commands share names, and leaves absl's global one to the user.
+    values = flags.FlagValues()
+    command.define_flags(values)
+    if _HELP_FLAGS & set(rest):
+        print(_command_help(command.__doc__ or "", values))
+        return 0
+    try:
+        if extra := values([name, *rest])[1:]:
+            raise flags.Error(f"unexpected argument {extra[0]!r}; write inputs as --flag=value, and quote globs")
+    except (flags.Error, UnicodeDecodeError) as error:
+        cause = " ".join(str(error).split()).replace("must have a value other than None", "is required")
+        raise InputError(f"{cause.rstrip('.')}. `jaxshift {name} --help` lists the flags.") from error
+    token = redacting.set("redact" in values and values.redact)
+    try:
+        return command.run(values)
+    finally:
+        redacting.reset(token)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Runs a command line, given without the program's name, and returns its exit status."""
+    logger, handler = logging.getLogger("jaxshift"), _Warnings()
+    logger.addHandler(handler)
+    propagated, logger.propagate = logger.propagate, False
+    try:
+        return _dispatch(arguments)
+    except InputError as error:
+        logger.error("%s", error)
+    except MemoryError:
+        logger.error("Out of memory. Use a part of the corpora, or lower --max_sentences or --num_resamples.")
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = propagated
+    return 1
+
+
+def run() -> None:
+    """The `jaxshift` executable."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Without PyTorch, transformers announces on import that it has no models, which we do not use.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        status = main(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again at exit, which must not fail a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _PIPE_CLOSED
+    sys.exit(status)

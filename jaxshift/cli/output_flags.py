@@ -1,0 +1,76 @@
+"""The flags that say where results and caches go."""
+
+import logging
+import sys
+
+from absl import flags
+
+from jaxshift.corpus.summary import CorpusSummary
+from jaxshift.files import private_cache
+from jaxshift.report.data import to_json
+from jaxshift.report.wording import visible
+from jaxshift.shift.results import Comparison, ShiftMatrix
+
+_COMPILED_BYTES = 1 << 30
+_logger = logging.getLogger(__name__)
+
+
+def define_printing(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool("json", False, "Print one JSON object instead of text.", values)
+    flags.DEFINE_bool("redact", False, "Leave the corpora's words and sentences out of reports and messages.", values)
+
+
+def define(values: flags.FlagValues) -> None:
+    define_printing(values)
+    flags.DEFINE_string("report_dir", None, "A folder to write report.html into.", values)
+    flags.DEFINE_bool("overwrite", False, "Replace files that are in the way.", values)
+    flags.DEFINE_bool("cache", True, "Keep no embeddings or compiled programs on disk.", values)
+    flags.DEFINE_string(
+        "cache_dir", None, "Where they are kept; by default JAXSHIFT_CACHE or the user's cache.", values
+    )
+
+
+def check_report_dir(values: flags.FlagValues) -> None:
+    """Finds a fault in the report's place now, not after the long work."""
+    if values.report_dir is not None:
+        from jaxshift.report.html import report_path
+
+        report_path(values.report_dir, overwrite=values.overwrite)
+
+
+def keep_compiled_programs(values: flags.FlagValues) -> None:
+    """Turns on JAX's persistent compilation cache, unless the user has set one up."""
+    import jax
+
+    if not values.cache or jax.config.jax_compilation_cache_dir:
+        return
+    try:
+        folder = private_cache(values.cache_dir, "compiled")
+    except OSError as error:
+        _logger.warning("Compiled programs cannot be cached (%s). Pass another --cache_dir, or --nocache.", error)
+        return
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_compilation_cache_max_size", _COMPILED_BYTES)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def print_result(result: CorpusSummary | Comparison | ShiftMatrix, values: flags.FlagValues) -> None:
+    if values.json:
+        print(to_json(result))
+    else:
+        from jaxshift.report import terminal
+
+        terminal.show(result)
+
+
+def show(result: Comparison | ShiftMatrix, values: flags.FlagValues) -> None:
+    """Prints the result and its warnings, and writes its report."""
+    print_result(result, values)
+    for pair in result.pairs if isinstance(result, ShiftMatrix) else [result]:
+        for warning in pair.warnings:
+            _logger.warning("%s → %s: %s", pair.source, pair.target, warning)
+    if values.report_dir is not None:
+        from jaxshift.report.html import save_report
+
+        path = save_report(result, values.report_dir, overwrite=values.overwrite)
+        print(f"Report: {visible(str(path))}", file=sys.stderr if values.json else sys.stdout)

@@ -1,0 +1,38 @@
+"""Results for programs: JSON and CSV."""
+
+import csv
+import io
+import json
+from typing import Any, Protocol
+
+from jaxshift.shift.results import ShiftMatrix
+
+SCHEMA_VERSION = 1
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def to_json(result: Result) -> str:
+    """Returns one strict JSON object."""
+    return json.dumps({"schema_version": SCHEMA_VERSION, **result.to_dict()}, allow_nan=False)
+
+
+def _inert(text: str) -> str:
+    """Keeps a spreadsheet from running a name as a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def to_csv(result: ShiftMatrix) -> str:
+    """Returns a row for each test that ran on each pair; `shifted` is empty for "cannot tell"."""
+    table = io.StringIO()
+    writer = csv.writer(table)
+    figures = ("distance", "low", "high", "pvalue", "statistic", "paper_statistic")
+    writer.writerow(("source", "target", "test", "shifted", *figures, "schema_version"))
+    for pair in result.pairs:
+        for name, test in pair.tests.items():
+            values = test.distance, *test.interval, test.pvalue, test.statistic, test.paper_statistic
+            writer.writerow((_inert(pair.source), _inert(pair.target), name, test.shifted, *values, SCHEMA_VERSION))
+    return table.getvalue()

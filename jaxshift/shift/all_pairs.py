@@ -1,0 +1,70 @@
+"""Compares every pair of several corpora, preparing each corpus once."""
+
+import itertools
+import logging
+from collections.abc import Sequence
+
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.type_names import unused_keys
+from jaxshift.errors import InputError, ModelUnavailableError
+from jaxshift.files import PathLike
+from jaxshift.models.encoder import SentenceEncoder
+from jaxshift.progress import progress_bar
+from jaxshift.shift.options import CompareOptions
+from jaxshift.shift.pair import Pair
+from jaxshift.shift.results import Comparison
+from jaxshift.shift.side import Side
+
+_logger = logging.getLogger(__name__)
+
+
+def _sides(
+    corpora: Sequence[Corpus],
+    options: CompareOptions,
+    model: PathLike | SentenceEncoder,
+    cache: bool,
+    cache_dir: PathLike | None,
+) -> list[Side]:
+    encoder = None
+    if "embeddings" in options.tests:
+        encoder = (
+            model if isinstance(model, SentenceEncoder) else SentenceEncoder(model, cache=cache, cache_dir=cache_dir)
+        )
+    sides = [
+        Side(corpus, encoder=encoder, max_sentences=options.max_sentences, seed=options.seed) for corpus in corpora
+    ]
+    if encoder is not None:
+        # One call for all the corpora packs rows best, and draws one bar.
+        vectors = encoder.encode(text for side in sides for text in side.sample_texts)
+        for side in sides:
+            side.vectors, vectors = vectors[: len(side.sample)], vectors[len(side.sample) :]
+    return sides
+
+
+def compare_all_pairs(
+    corpora: Sequence[Corpus],
+    options: CompareOptions,
+    *,
+    encoder: PathLike | SentenceEncoder,
+    cache: bool,
+    cache_dir: PathLike | None,
+) -> list[Comparison]:
+    """Returns a comparison of each corpus, as the source, with each later one."""
+    for corpus in corpora:
+        if not corpus.num_tokens:
+            raise InputError(f"{corpus.name or 'A corpus'}: holds no sentences, so there is nothing to compare.")
+    for key in unused_keys((name for corpus in corpora for name in corpus.entities or ()), options.label_map):
+        _logger.warning("--label_map names the type %r, which none of the corpora has.", key)
+    if options.dedup:
+        corpora = [corpus.dedup() for corpus in corpora]
+    try:
+        sides = _sides(corpora, options, encoder, cache, cache_dir)
+    except ModelUnavailableError as error:
+        raise ModelUnavailableError(f"{error} To do without an encoder, pass --tests=words,labels.") from error
+    pairs = list(itertools.combinations(sides, 2))
+    comparisons = []
+    with progress_bar("Resampling", len(pairs) if len(pairs) > 1 else None) as advance:
+        for source, target in pairs:
+            comparisons.append(Pair(source, target, options).compare())
+            advance(1)
+    return comparisons

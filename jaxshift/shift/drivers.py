@@ -1,0 +1,121 @@
+"""Finds what differs between two corpora, beyond whether anything does."""
+
+import collections
+from collections.abc import Iterable
+
+import numpy as np
+import scipy.special
+
+from jaxshift.shift.results import Drivers, Quotes, Rate, Style
+from jaxshift.shift.side import Side
+from jaxshift.shift.tally import Tally
+
+_NUM_WORDS = 12
+_NUM_EXAMPLES = 5
+_CURVE_WORDS = 120
+_MAP_POINTS = 400
+_QUOTE_CHARACTERS = 240
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _QUOTE_CHARACTERS else text[:_QUOTE_CHARACTERS] + "…"
+
+
+def _first_distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(_shortened, list(dict.fromkeys(texts))[:_NUM_EXAMPLES]))
+
+
+def _top_rates(source: Tally, target: Tally, wanted: np.ndarray, limit: int | None) -> tuple[Rate, ...]:
+    p, q = source.shares, target.shares
+    parts = (scipy.special.rel_entr(p, (p + q) / 2) + scipy.special.rel_entr(q, (p + q) / 2)) / (2 * np.log(2))
+    order = np.flatnonzero(wanted)[np.argsort(-parts[wanted], kind="stable")[:limit]]
+    return tuple(Rate(_shortened(source.names[i]), float(p[i]), float(q[i]), float(parts[i])) for i in order)
+
+
+def _style(side: Side) -> Style:
+    names, totals = side.words.names, side.words.totals
+    lower = np.fromiter(map(str.islower, names), bool)
+    cased = np.fromiter((name.lower() != name.upper() for name in names), bool)
+    upper = np.fromiter((len(name) > 1 and name.isupper() for name in names), bool)
+    capitalised = np.fromiter((name[:1].isupper() for name in names), bool) & ~upper
+    has_cased, has_capital = (side.words.counts @ kind.astype(np.int32) > 0 for kind in (cased, cased & ~lower))
+    num_cased, entities = max(int(totals[cased].sum()), 1), side.corpus.entities
+    return Style(
+        words_per_sentence=side.corpus.num_tokens / len(side),
+        capitalised_words=int(totals[capitalised].sum()) / num_cased,
+        upper_case_words=int(totals[upper].sum()) / num_cased,
+        lower_case_sentences=int(np.sum(has_cased & ~has_capital)) / max(int(has_cased.sum()), 1),
+        subwords_per_word=side.subwords_per_word,
+        entities_per_sentence=None if entities is None else sum(entities.values()) / int(side.is_labelled.sum()),
+    )
+
+
+def _sentence_map(
+    sides: dict[str, Side],
+) -> tuple[dict[str, tuple[tuple[float, float], ...]], dict[str, tuple[str, ...]]]:
+    """Returns evenly spaced sentences of each sample on their two principal axes, and their texts."""
+    shown = {role: slice(None, None, -(-len(side.sample) // _MAP_POINTS)) for role, side in sides.items()}
+    vectors = {role: side.vectors[shown[role]].astype(np.float64) for role, side in sides.items()}
+    # Each side weighs the same, or a small target would have no say in the axes.
+    centre = np.mean([side.mean(axis=0) for side in vectors.values()], axis=0)
+    covariance = np.sum([(side - centre).T @ (side - centre) / len(side) for side in vectors.values()], axis=0)
+    axes = np.linalg.eigh(covariance)[1][:, ::-1][:, np.arange(2) % len(centre)]
+    axes *= np.where((vectors["target"].mean(axis=0) - centre) @ axes < 0, -1, 1)
+    points = {
+        role: tuple((x, y) for x, y in ((side - centre) @ axes).round(4).tolist()) for role, side in vectors.items()
+    }
+    return points, {role: tuple(map(_shortened, side.sample_texts[shown[role]])) for role, side in sides.items()}
+
+
+def describe(
+    source: Side,
+    target: Side,
+    words: tuple[Tally, Tally],
+    types: tuple[Tally, Tally] | None,
+    witness: np.ndarray | None,
+) -> tuple[Drivers, Quotes]:
+    """Returns the figures and, apart from them, the words and sentences behind them.
+
+    Args:
+        source: The source.
+        target: The target.
+        words: Both sides' aligned word counts.
+        types: The same for entity types, if both sides have entities.
+        witness: How source-like each embedded target sentence is, if any were embedded.
+    """
+    p, q = words[0].shares, words[1].shares
+    common = np.flatnonzero((p > 0) & (q > 0))
+    curve = common[np.argsort(-(p + q)[common], kind="stable")[:_CURVE_WORDS]]
+    curve = curve[np.argsort(-p[curve], kind="stable")]
+    repeated = words[0].totals + words[1].totals >= 3
+
+    seen = {sentence.tokens for sentence in source.corpus}
+    shared = [sentence.tokens for sentence in target.corpus if sentence.tokens in seen]
+    longest_shared = sorted(dict.fromkeys(shared), key=len, reverse=True)[:_NUM_EXAMPLES]
+    unseen = collections.Counter(
+        {name: n for name, n in target.names.items() if name not in source.names} if types else {}
+    )
+
+    points, point_texts = ({}, {}) if witness is None else _sentence_map({"source": source, "target": target})
+    ranked = [] if witness is None else [target.sample_texts[index] for index in np.argsort(-witness, kind="stable")]
+    drivers = Drivers(
+        source=_style(source),
+        target=_style(target),
+        unseen_words=min(float(q[p == 0].sum()), 1.0),
+        unseen_names=unseen.total() / target.names.total() if types else None,
+        shared_sentences=len(shared),
+        types=_top_rates(*types, np.ones(len(types[0].names), bool), None) if types else (),
+        word_curve=tuple(zip(p[curve].tolist(), q[curve].tolist(), strict=True)),
+        sentence_map=points,
+    )
+    quotes = Quotes(
+        source_words=_top_rates(*words, repeated & (p > q), _NUM_WORDS),
+        target_words=_top_rates(*words, repeated & (q > p), _NUM_WORDS),
+        unseen_names=tuple(_shortened(name) for name, _ in unseen.most_common(_NUM_WORDS)),
+        shared_sentences=_first_distinct(map(" ".join, longest_shared)),
+        most_source_like=_first_distinct(ranked),
+        least_source_like=_first_distinct(reversed(ranked)),
+        word_curve=tuple(_shortened(words[0].names[index]) for index in curve),
+        sentence_map=point_texts,
+    )
+    return drivers, quotes

@@ -1,0 +1,104 @@
+"""Chooses what moves as a whole when two corpora are resampled: documents, blocks or sentences."""
+
+import dataclasses
+import math
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxshift.errors import InputError
+from jaxshift.shift.neighbours import cut_into_blocks
+from jaxshift.shift.side import Side
+
+# Five documents a side can be dealt in enough ways for p < 0.01.
+_FEWEST_DOCUMENTS = 5
+_WANTED_DEALS = 400
+# Blocks grow with the corpora, but once they are long, not at the cost of leaving the smaller side few of them.
+_LONG_BLOCK, _ENOUGH_BLOCKS = 120, 8
+# More units than this on the smaller side add cost and no power, so they are bundled.
+_MOST_UNITS = 256
+_RING_UNITS = 1000
+
+
+@dataclasses.dataclass(frozen=True)
+class Units:
+    """Each sentence's unit, numbered from 0 on each side, under a named scheme."""
+
+    scheme: str
+    source: Int[np.ndarray, " source_sentences"]
+    target: Int[np.ndarray, " target_sentences"]
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return int(self.source.max()) + 1, int(self.target.max()) + 1
+
+    def restricted(self, source_rows: np.ndarray, target_rows: np.ndarray) -> "Units":
+        """Returns the units of only these sentences, numbered anew."""
+        kept = self.source[source_rows], self.target[target_rows]
+        return Units(self.scheme, *(np.unique(side, return_inverse=True)[1] for side in kept))
+
+
+def num_deals(first: int, second: int) -> int:
+    """Returns in how many ways the units can be dealt into sides of these sizes, a swap of sides not counting."""
+    smaller = min(first, second, 20)  # Beyond this the number is too large to matter.
+    return math.comb(first + second, smaller) // (2 if first == second else 1)
+
+
+def _bundled(units: np.ndarray, num_bundles: int, rng: np.random.Generator) -> np.ndarray:
+    """Bundles at random: neighbours in a sorted file are alike, and bundles of them would not be exchangeable."""
+    num_units = units.max() + 1
+    return units if num_bundles >= num_units else (rng.permutation(num_units) % num_bundles)[units]
+
+
+def _capped(units: Units, rng: np.random.Generator) -> Units:
+    per_bundle = math.ceil(min(units.sizes) / _MOST_UNITS)
+    source, target = (_bundled(side, (side.max() + 1) // per_bundle, rng) for side in (units.source, units.target))
+    return Units(units.scheme, source, target)
+
+
+def _documents(source: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> Units:
+    """Where one side's documents are at least twice as long, bundles the other's to match them."""
+    longest = max(len(side) / (side.max() + 1) for side in (source, target))
+    source, target = (
+        _bundled(side, max(round(len(side) / longest), _FEWEST_DOCUMENTS), rng)
+        if 2 * len(side) / (side.max() + 1) <= longest
+        else side
+        for side in (source, target)
+    )
+    return Units("documents", source, target)
+
+
+def _blocks(source: Side, target: Side, fewest: int) -> Units:
+    """Blocks are equally long on both sides, and long enough to hold whole documents while many deals remain."""
+    smaller = min(len(source), len(target))
+    length = min(2 * math.sqrt(len(source) + len(target)), max(smaller / _ENOUGH_BLOCKS, _LONG_BLOCK))
+    num_in_smaller = max(round(smaller / length), min(fewest, smaller))
+    while True:
+        counts = [round(len(side) * num_in_smaller / smaller) for side in (source, target)]
+        if num_deals(*counts) >= _WANTED_DEALS or num_in_smaller == smaller:
+            return Units("blocks", cut_into_blocks(source.ties, counts[0]), cut_into_blocks(target.ties, counts[1]))
+        num_in_smaller += 1
+
+
+def choose_units(source: Side, target: Side, scheme: str, *, seed: int, fewest_blocks: int = 1) -> Units:
+    """Returns the units of a scheme; "auto" takes the finest that does not part related sentences."""
+    rng = np.random.default_rng(seed)
+    if source.documents is not None and target.documents is not None:
+        enough = min(source.documents.max(), target.documents.max()) + 1 >= _FEWEST_DOCUMENTS
+        if scheme == "documents" or (scheme == "auto" and enough):
+            return _capped(_documents(source.documents, target.documents, rng), rng)
+    elif scheme == "documents":
+        name = (source if source.documents is None else target).corpus.name or "a corpus"
+        raise InputError(
+            f"--resampling=documents needs sentences grouped into documents, and {name} has no such marks. Use auto."
+        )
+    if scheme == "sentences" or (scheme == "auto" and not (source.is_clustered or target.is_clustered)):
+        return _capped(Units("sentences", np.arange(len(source)), np.arange(len(target))), rng)
+    return _capped(_blocks(source, target, fewest_blocks), rng)
+
+
+def ring_units(source: Side, target: Side) -> Units:
+    """Returns the short, even runs by which a rotation moves."""
+    step = max((len(source) + len(target)) / _RING_UNITS, 1)
+    source_units, target_units = (np.arange(n) * max(round(n / step), 1) // n for n in (len(source), len(target)))
+    return Units("rotation", source_units, target_units)

@@ -1,0 +1,80 @@
+"""From p-values and distances to "shifted", "not shifted" or "cannot tell"."""
+
+from collections.abc import Mapping, Sequence
+
+from jaxshift.errors import plural
+from jaxshift.shift.options import CompareOptions
+from jaxshift.shift.results import ShiftTest
+
+# With fewer sentences or entities a side than the first, nothing is claimed; than the second, no absence of shift is.
+FEWEST_FOR_SHIFT, FEWEST_FOR_NO_SHIFT = 10, 30
+# About the distance from news to tweets. An interval that cannot rule this out is no evidence of likeness.
+LARGE_DISTANCE = {"words": 0.35, "labels": 0.27, "embeddings": 0.05}
+_SUBJECTS = {"words": "words", "labels": "entity types", "embeddings": "meaning"}
+
+
+def is_significant(pvalue: float, alpha: float) -> bool:
+    """Returns whether `pvalue <= alpha`, forgiving float32's rounding of a fraction such as 50/1000."""
+    return pvalue <= alpha * (1 + 1e-6)
+
+
+def doubt(
+    test: str, *, pvalue: float, smallest_pvalue: float, high: float, sizes: Mapping[str, int], alpha: float
+) -> str | None:
+    """Returns why a test cannot tell, or None if it can.
+
+    Args:
+        test: Its name.
+        pvalue: Its p-value.
+        smallest_pvalue: The least that could have been.
+        high: The upper end of its distance's interval.
+        sizes: How many the smaller side has of each thing that the test needs, such as {"sentence": 12}.
+        alpha: The significance level.
+    """
+    significant = is_significant(pvalue, alpha)
+    for noun, size in sizes.items():
+        if size < (FEWEST_FOR_SHIFT if significant else FEWEST_FOR_NO_SHIFT):
+            return f"one side has only {plural(size, noun)}"
+    if significant:
+        return None
+    if not is_significant(smallest_pvalue, alpha):
+        return f"too few documents or resamples for a p-value below {smallest_pvalue:.2g}"
+    if high > LARGE_DISTANCE[test]:
+        return "too little text to rule out a large shift"
+    return None
+
+
+def _listed(tests: Sequence[str]) -> str:
+    *first, last = (_SUBJECTS[test] for test in tests)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def overall(
+    tests: Mapping[str, ShiftTest], skipped: Mapping[str, str], options: CompareOptions
+) -> tuple[bool | None, str]:
+    """Returns the answer over all tests, by Holm's correction, and that answer in words."""
+    if not tests:
+        return None, f"Cannot tell: {skipped[options.tests[0]]}"
+    significant = []
+    for rank, name in enumerate(sorted(tests, key=lambda name: tests[name].pvalue)):
+        if not is_significant(tests[name].pvalue, options.alpha / (len(tests) - rank)):
+            break
+        significant.append(name)
+    differing = [name for name, test in tests.items() if name in significant and test.shifted]
+    if large := [name for name in differing if tests[name].distance >= options.min_distance_of(name)]:
+        return True, f"The target differs from the source in its {_listed(large)}."
+    if differing:
+        return False, f"The target differs in its {_listed(differing)}, but by less than --min_distance."
+    # Like entity types alone do not make the text alike.
+    deciding = [test for name, test in tests.items() if name != "labels"] or list(tests.values())
+    if doubts := [test.doubt for test in deciding if test.doubt]:
+        return None, f"Cannot tell: {doubts[0]}."
+    smallest = min(test.smallest_pvalue for test in deciding)
+    if not is_significant(smallest, options.alpha / len(tests)):
+        return None, f"Cannot tell: too few documents or resamples for a p-value below {smallest:.2g}."
+    if hinting := [name for name, test in tests.items() if test.shifted]:
+        return (
+            False,
+            f"No clear shift: the {_listed(hinting)} may differ, but with {len(tests)} tests that can be chance.",
+        )
+    return False, f"No shift found in {_listed([name for name, test in tests.items() if not test.doubt])}."

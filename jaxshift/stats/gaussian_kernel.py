@@ -1,0 +1,90 @@
+"""Sums over the kernel `exp(-d² / bandwidth)`, taken tile by tile so that the whole matrix never exists."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+from jaxshift.stats.resampling import kth_smallest
+
+_MEDIAN_POINTS = 512
+
+
+def tile_size() -> int:
+    """Returns the most points along one side of a tile."""
+    return 512 if jax.default_backend() == "cpu" else 4096
+
+
+def centred(points: Float[Array, "n features"]) -> Float[Array, "n features"]:
+    """Returns the points around 0, where `|x|² + |y|² - 2xy` cancels least. Equal points become exactly 0."""
+    points = points - points[0]
+    return points - jnp.mean(points, axis=0)
+
+
+def _squared_distances(x: Float[Array, "n features"], y: Float[Array, "m features"]) -> Float[Array, "n m"]:
+    # Accelerators round matrix products coarsely by default.
+    products = jnp.matmul(x, y.T, precision="highest")
+    return jnp.maximum(jnp.sum(x * x, axis=1)[:, None] + jnp.sum(y * y, axis=1) - 2 * products, 0)
+
+
+def median_subsample(num_points: int) -> np.ndarray:
+    """Returns the points on which the median is taken: all if they are few, else a fixed random choice."""
+    return np.sort(np.random.default_rng(0).choice(num_points, min(num_points, _MEDIAN_POINTS), replace=False))
+
+
+@jax.jit
+def median_bandwidth(points: Float[Array, "n features"]) -> Float[Array, ""]:
+    """Returns the median squared distance between two points, and is differentiable.
+
+    Where most points are equal it is the mean instead, and where all are, 1: any bandwidth then gives the same MMD.
+    """
+    points = centred(points)
+    distances = _squared_distances(points, points)[np.triu_indices(len(points), 1)]
+    # Floats that are not negative sort as their bits do.
+    bits = jax.lax.bitcast_convert_type(jax.lax.stop_gradient(distances).astype(jnp.float32), jnp.uint32)
+    middles = (kth_smallest(bits, (len(bits) + 1) // 2), kth_smallest(bits, len(bits) // 2 + 1))
+    median = sum(jnp.mean(distances, where=bits == middle) for middle in middles) / 2
+    mean = jnp.mean(distances)
+    return jnp.where(median > 1e-5 * mean, median, jnp.where(mean == 0, 1, mean))
+
+
+@jax.jit
+def kernel_sums(
+    points: Float[Array, "n features"],
+    bandwidth: Float[Array, ""],
+    subsets: Bool[Array, "subsets n"],
+    sides: Bool[Array, "n sides"],
+) -> tuple[Float[Array, " subsets"], Float[Array, "n sides"]]:
+    """Returns the kernel summed over each subset's ordered pairs, and from each point to each side.
+
+    A point is never paired with itself. The kernel is lowered by a constant near its mean, which cancels from the
+    MMD and keeps float32 sums small. Points in no subset and no side are padding.
+    """
+    num_tiles = -(-len(points) // tile_size())
+    size = -(-len(points) // num_tiles)
+
+    def tiled(array: Array) -> Array:
+        padded = jnp.pad(array, ((0, num_tiles * size - len(array)), (0, 0)))
+        return padded.reshape(num_tiles, size, -1)
+
+    real = jnp.any(sides, axis=1)
+    mean_distance = 2 * jnp.mean(jnp.sum(points * points, axis=1), where=real)
+    offset = jax.lax.stop_gradient(jnp.exp(-mean_distance / bandwidth))
+    points, subsets, sides = tiled(points), tiled(subsets.T), tiled(sides.astype(points.dtype))
+
+    @jax.checkpoint
+    def add_tile(sums: tuple[Array, Array], place: Array) -> tuple[tuple[Array, Array], None]:
+        within, to_sides = sums
+        row, column = place
+        kernel = jnp.exp(-_squared_distances(points[row], points[column]) / bandwidth) - offset
+        # Only pairs above the diagonal are visited; each stands for both its orders.
+        kernel = jnp.where((row < column) | np.triu(np.ones((size, size), bool), 1), kernel, 0)
+        spread = jnp.matmul(kernel, subsets[column].astype(kernel.dtype), precision="highest")
+        within += 2 * jnp.sum(spread * subsets[row], axis=0)
+        to_sides = to_sides.at[row].add(jnp.matmul(kernel, sides[column], precision="highest"))
+        to_sides = to_sides.at[column].add(jnp.matmul(sides[row].T, kernel, precision="highest").T)
+        return (within, to_sides), None
+
+    start = jnp.zeros(subsets.shape[-1], points.dtype), jnp.zeros_like(sides)
+    (within, to_sides), _ = jax.lax.scan(add_tile, start, np.stack(np.triu_indices(num_tiles), axis=1))
+    return within, to_sides.reshape(num_tiles * size, -1)[: len(real)]

@@ -1,0 +1,115 @@
+"""The maximum mean discrepancy (Gretton et al., 2012) and its permutation test."""
+
+import dataclasses
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from jaxshift.errors import InputError
+from jaxshift.stats import checks
+from jaxshift.stats.gaussian_kernel import centred, kernel_sums, median_bandwidth, median_subsample
+from jaxshift.stats.resampling import PermutationResult, permuted_splits, pvalue
+
+# Below this, differences in MMD² are float32 rounding.
+RESOLUTION = 1e-7
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class MMDResult(PermutationResult):
+    """A permutation test of MMD², with the bandwidth that its kernel had."""
+
+    bandwidth: Float[Array, ""]
+
+
+def mmd2_from_sums(within_x: Array, within_y: Array, across: Array, num_x: Array, num_y: Array) -> Array:
+    """Returns the unbiased MMD² from the kernel's sums over pairs; NaN if a side has fewer than two points."""
+    value = within_x / (num_x * (num_x - 1)) + within_y / (num_y * (num_y - 1)) - 2 * across / (num_x * num_y)
+    return jnp.where((num_x > 1) & (num_y > 1), value, jnp.nan)
+
+
+@jax.jit
+def mmd2_of_splits(
+    splits: Bool[Array, "splits n"],
+    within: Float[Array, " splits"],
+    row_sums: Float[Array, " n"],
+    num_points: Int[Array, ""] | int,
+) -> Float[Array, " splits"]:
+    """Returns the MMD² between each subset and the rest. Small subsets round least."""
+    sizes = jnp.sum(splits, axis=1, dtype=within.dtype)
+    across = jnp.sum(jnp.where(splits, row_sums, 0), axis=1) - within
+    return mmd2_from_sums(within, jnp.sum(row_sums) - within - 2 * across, across, sizes, num_points - sizes)
+
+
+def _checked_bandwidth(bandwidth: ArrayLike | None) -> ArrayLike | None:
+    if bandwidth is not None and (host := checks.known(bandwidth)) is not None and not (host.ndim == 0 and host > 0):
+        raise InputError(f"bandwidth is {bandwidth}. Give one number above 0, or None for the median.")
+    return bandwidth
+
+
+def _smaller_side(num_x: int, num_y: int) -> Bool[Array, " n+m"]:
+    return jnp.asarray((np.arange(num_x + num_y) < num_x) == (num_x <= num_y))
+
+
+@jax.jit
+def _score(x: Array, y: Array, splits: Array, bandwidth: ArrayLike | None) -> tuple[Array, Array]:
+    points = centred(jnp.concatenate([x, y]))
+    scale = median_bandwidth(points[median_subsample(len(points))]) if bandwidth is None else jnp.asarray(bandwidth)
+    within, to_all = kernel_sums(points, scale, splits, jnp.ones((len(points), 1), bool))
+    return jnp.where(scale > 0, mmd2_of_splits(splits, within, to_all[:, 0], len(points)), jnp.nan), scale
+
+
+def mmd2(x: ArrayLike, y: ArrayLike, *, bandwidth: ArrayLike | None = None) -> Float[Array, ""]:
+    """Returns the unbiased squared MMD between two samples, which may be slightly below 0. It is differentiable.
+
+    That is the mean kernel between distinct points within `x`, plus the same within `y`, minus twice the mean across.
+
+    Args:
+        x: One sample, `[n, features]`.
+        y: The other, `[m, features]`.
+        bandwidth: The kernel is `exp(-d² / bandwidth)`. By default it is the median `d²` among the pooled points (among
+            512 of them, if there are more), so that rescaling the vectors changes nothing.
+    """
+    x, y = checks.as_samples(x, y)
+    return _score(x, y, _smaller_side(len(x), len(y))[None], _checked_bandwidth(bandwidth))[0][0]
+
+
+@functools.partial(jax.jit, static_argnames="num_resamples")
+def _test(
+    key: PRNGKeyArray, x: Array, y: Array, bandwidth: ArrayLike | None, groups: Array | None, num_resamples: int
+) -> MMDResult:
+    splits = permuted_splits(key, _smaller_side(len(x), len(y)), groups, num_resamples=num_resamples)
+    statistics, scale = _score(x, y, splits, bandwidth)
+    return MMDResult(statistics[0], pvalue(statistics, RESOLUTION), statistics[1:], scale)
+
+
+def mmd_test(
+    key: PRNGKeyArray,
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    num_resamples: int = 999,
+    bandwidth: ArrayLike | None = None,
+    groups: checks.Groups | None = None,
+) -> MMDResult:
+    """Tests whether two samples share a distribution, by permuting them under `mmd2`.
+
+    Memory grows with the number of points, not its square. NaN in the input raises `InputError`; inside `jit`, where
+    nothing can be raised, it makes the statistic and the p-value NaN.
+
+    Args:
+        key: Chooses the permutations.
+        x: One sample, `[n, features]`.
+        y: The other, `[m, features]`.
+        num_resamples: The smallest p-value is `1 / (1 + num_resamples)`. Static under `jit`.
+        bandwidth: As in `mmd2`.
+        groups: For points that come in clusters, such as the sentences of a document: an id for each row, as one
+            array with `x`'s first or as a pair of arrays. Whole groups are then permuted. Ids are local to a side.
+    """
+    x, y = checks.as_samples(x, y)
+    checks.check_num_resamples(num_resamples)
+    return _test(key, x, y, _checked_bandwidth(bandwidth), checks.as_groups(groups, len(x), len(y)), num_resamples)
