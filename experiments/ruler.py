@@ -16,9 +16,9 @@ _OUTPUT = flags.DEFINE_string("output", "jaxshift/shift/ruler.json", "The file t
 # Each name completes the phrase "as far apart as ...".
 _PAIRS = {
     "two months of newswire": ("conll2003/train", "conll2003/test"),
-    "two sets of tweets": ("btc", "wnut17/train"),
+    "two social media corpora": ("btc", "wnut17"),
     "news and Wikipedia": ("conll2003", "wikigold"),
-    "news and tweets": ("conll2003", "wnut17/train"),
+    "news and social media": ("conll2003", "wnut17"),
     "news and loan contracts": ("conll2003", "sec"),
     "tweets and biomedical papers": ("btc", "anem"),
 }

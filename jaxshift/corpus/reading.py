@@ -1,7 +1,7 @@
 """Reads a corpus argument into one `Corpus`."""
 
 import dataclasses
-import os
+import itertools
 from collections.abc import Iterator
 
 from jaxshift.corpus import formats
@@ -30,7 +30,10 @@ def read_corpus(argument: str, options: ReadOptions) -> Corpus:
         raise InputError(f"--format={options.format} is not a format. {suggest(options.format, formats.READERS)}")
     notes: list[str] = []
     paths, files_are_documents = find_files(argument, options.data_dir, notes)
-    shared_prefix = os.path.commonprefix([str(path) for path in paths]).rpartition("/")[0]
+    # Documents are named from below the folder that all the files share.
+    depth = len(
+        list(itertools.takewhile(lambda parts: len(set(parts)) == 1, zip(*(p.parts for p in paths), strict=False)))
+    )
     sentences: list[Sentence] = []
     found_formats, num_empty = set(), 0
     with progress_bar(f"Reading {argument}", len(paths) if len(paths) > 1 else None) as advance:
@@ -39,7 +42,7 @@ def read_corpus(argument: str, options: ReadOptions) -> Corpus:
             format = options.format or formats.detect(file, options)
             rows = formats.READERS[format](file, options)
             if len(paths) > 1:
-                rows = _in_file(rows, str(path).removeprefix(shared_prefix).lstrip("/"), files_are_documents)
+                rows = _in_file(rows, "/".join(path.parts[depth:]), files_are_documents)
             num_before = len(sentences)
             sentences.extend(rows)
             if len(sentences) == num_before:

@@ -34,6 +34,8 @@ def spans_from_tags(tags: Sequence[str], *, bare: bool = False) -> tuple[Span, .
     spans = []
     start, current = 0, None
     for index, tag in enumerate(tags):
+        if current is None and tag == "O":
+            continue
         prefix, label = _parse(tag, bare)
         if current is not None and (label != current or prefix in "BSU"):
             spans.append(Span(start, index, current))

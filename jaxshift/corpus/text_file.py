@@ -7,6 +7,7 @@ import io
 import itertools
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from typing import IO
@@ -15,7 +16,10 @@ from etils import epath
 
 from jaxshift.errors import InputError
 
-_HEAD_LINES = 20_000
+_HEAD_LINES = 5000
+_CHUNK_CHARACTERS = 1 << 16
+# Files joined with `cat` have a byte-order mark at the start of each part. One that stands alone is a token.
+_INNER_BOM = re.compile(r"^\ufeff(?![\t ])", re.MULTILINE)
 # Bytes that are not UTF-8 arrive as surrogates. In practice they are Windows-1252, of which Latin-1 is a part.
 _WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
@@ -49,15 +53,20 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """Yields each line without its line end."""
+        return itertools.chain.from_iterable(chunk.removesuffix("\n").split("\n") for chunk in self._chunks())
+
+    def _chunks(self) -> Iterator[str]:
+        """Yields runs of whole lines, which are far quicker to check than single ones."""
         try:
             with self._open() as raw:
                 stream = gzip.GzipFile(fileobj=raw) if _peek(raw, 2) == b"\x1f\x8b" else raw
                 encoding = self.encoding or json.detect_encoding(_peek(stream, 4))
                 errors = "surrogateescape" if self.encoding is None and encoding.startswith("utf-8") else "strict"
-                for number, line in enumerate(io.TextIOWrapper(stream, encoding, errors), 1):
-                    if "\0" in line:
-                        raise self.error("holds binary data. Export it as columns, JSON lines or plain text.", number)
-                    yield (line if line.isascii() else self._repaired(line)).rstrip("\n")
+                text = io.TextIOWrapper(stream, encoding, errors)
+                while chunk := text.read(_CHUNK_CHARACTERS):
+                    if "\0" in (chunk := chunk + text.readline()):
+                        raise self.error("holds binary data. Export it as columns, JSON lines or plain text.")
+                    yield chunk if chunk.isascii() else self._repaired(chunk)
         except LookupError as error:
             raise self.error(f"{self.encoding!r} is not an encoding. Try --encoding=utf-8 or cp1252.") from error
         except UnicodeError as error:
@@ -67,14 +76,13 @@ class TextFile:
         except OSError as error:
             raise self.error(f"cannot be read ({error.strerror or error}). Check the path and its rights.") from error
 
-    def _repaired(self, line: str) -> str:
+    def _repaired(self, chunk: str) -> str:
         try:
-            line.encode()
+            chunk.encode()
         except UnicodeEncodeError:
             self.note("Read bytes that are not UTF-8 as Windows-1252; if letters look wrong, pass --encoding.")
-            return line.translate(_WINDOWS_1252)
-        # Files joined with `cat` have a byte-order mark at the start of each part.
-        return line if line.startswith(("\ufeff\t", "\ufeff ")) else line.removeprefix("\ufeff")
+            chunk = chunk.translate(_WINDOWS_1252)
+        return _INNER_BOM.sub("", chunk) if "\ufeff" in chunk else chunk
 
     def _open(self) -> IO[bytes]:
         is_pipe = os.path.exists(self.path) and not os.path.isfile(self.path)

@@ -31,6 +31,5 @@ def placement(distance: float, ruler: tuple[RulerMark, ...]) -> str | None:
     nearest = min(ruler, key=lambda mark: abs(mark.distance - distance))
     if abs(nearest.distance - distance) <= _NEAR * nearest.distance + 0.02 * ruler[-1].distance:
         return f"about as far apart as {nearest.pair}"
-    if nearest.distance < distance:
-        return f"further apart than {nearest.pair}"
-    return f"closer than {nearest.pair}"
+    passed = [mark for mark in ruler if mark.distance < distance]
+    return f"further apart than {passed[-1].pair}" if passed else f"closer than {nearest.pair}"

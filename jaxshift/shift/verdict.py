@@ -8,8 +8,8 @@ from jaxshift.shift.results import ShiftTest
 
 # With fewer sentences or entities a side than the first, nothing is claimed; than the second, no absence of shift is.
 FEWEST_FOR_SHIFT, FEWEST_FOR_NO_SHIFT = 10, 30
-# About the distance from news to tweets. An interval that cannot rule this out is no evidence of likeness.
-LARGE_DISTANCE = {"words": 0.35, "labels": 0.27, "embeddings": 0.05}
+# About the distance from news to social media. An interval that cannot rule this out is no evidence of likeness.
+LARGE_DISTANCE = {"words": 0.35, "labels": 0.27, "embeddings": 0.04}
 _SUBJECTS = {"words": "words", "labels": "entity types", "embeddings": "meaning"}
 
 

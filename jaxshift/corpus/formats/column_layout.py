@@ -12,6 +12,7 @@ from jaxshift.corpus.text_file import TextFile
 # A token may itself start with #, so a comment needs more than that to be one.
 DOCUMENT_MARK = re.compile(r"\s*-DOCSTART-|#\s*newdoc\b|#\s*(begin|end) document", re.IGNORECASE)
 _COMMENT = re.compile(r"#\s*[\w.\-]+\s*[=:](\s|$)|# [^\t]*[^\s]+ [^\t]*$")
+_HEADER_CELL = re.compile(r"(?i)(ner|ne|bio|iob2?|entity)?[ _\-]?(tags?|labels?|ner|entity|type)")
 _PHRASE_CHUNKS = frozenset({"NP", "VP", "PP"})
 _SPACES = re.compile(r"[ \t]+")
 
@@ -41,6 +42,14 @@ class Layout:
             return loose
         return cells
 
+    def allows(self, tag: str) -> bool:
+        """Returns whether a tag other than O is written like the file's others."""
+        return bool(tag) and (self.bare is not False or is_prefixed(tag))
+
+    def is_header(self, line: str) -> bool:
+        cells = self.split(line)
+        return self.tag is not None and len(cells) == self.width and bool(_HEADER_CELL.fullmatch(cells[self.tag]))
+
     def is_comment(self, line: str) -> bool:
         """Returns whether a line that starts with # is a remark, not the row of a hashtag."""
         cells = self.split(line)
@@ -66,9 +75,13 @@ def _sample(file: TextFile) -> tuple[Layout, list[list[str]], int]:
     lines = [line for line in file.head if line.strip() and not DOCUMENT_MARK.match(line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     tabs = 2 * sum("\t" in line.rstrip() for line in lines) > len(lines)
-    widths = collections.Counter(len(_cells(line, tabs)) for line in lines)
+    rows = [_cells(line, tabs) for line in lines]
+    widths = collections.Counter(map(len, rows))
     layout = Layout(tabs, max(widths, key=lambda width: (widths[width], width), default=1))
-    return layout, [cells for line in lines if len(cells := layout.split(line)) == layout.width], len(lines)
+    rows = [
+        cells if len(cells) == layout.width else layout.split(line) for line, cells in zip(lines, rows, strict=True)
+    ]
+    return layout, [cells for cells in rows if len(cells) == layout.width], len(lines)
 
 
 def _holds_tags(values: Sequence[str]) -> bool:

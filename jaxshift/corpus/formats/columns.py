@@ -17,16 +17,16 @@ from jaxshift.corpus.formats.column_layout import DOCUMENT_MARK, Layout
 from jaxshift.corpus.formats.losses import note_lost_fields
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence
-from jaxshift.corpus.tags import OUTSIDE, is_prefixed, spans_from_tags, tags_from_spans
+from jaxshift.corpus.tags import OUTSIDE, spans_from_tags, tags_from_spans
 from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError, plural, quote
 
-_HEADER_CELL = re.compile(r"(?i)(ner|ne|bio|iob2?|entity)?[ _\-]?(tags?|labels?|ner|entity|type)")
+_MOST_REMEMBERED = 200_000
 _UNWRITABLE = re.compile(r"[\t\n\r\0]|^ | $")
 
 
 def _is_mark(line: str) -> bool:
-    return ("#" in line or "-DOC" in line) and DOCUMENT_MARK.match(line) is not None
+    return DOCUMENT_MARK.match(line) is not None
 
 
 def _document_marks(file: TextFile) -> str | None:
@@ -37,7 +37,7 @@ def _document_marks(file: TextFile) -> str | None:
         if not line.strip():
             blanks = None if blanks is None else blanks + 1
             continue
-        if _is_mark(line):
+        if line[0] in "-# " and _is_mark(line):
             return "marks"
         if blanks:
             num_single += blanks == 1
@@ -47,13 +47,49 @@ def _document_marks(file: TextFile) -> str | None:
     return "gaps" if 2 <= num_double <= num_single else None
 
 
-def _width_error(file: TextFile, layout: Layout, line: str, number: int) -> InputError:
-    found = len(layout.split(line))
-    if found < layout.width:
-        fix = "Add what is missing; the tag is O for a token outside every entity"
-    else:
-        fix = "Put one token on a line, and part the columns with tabs if tokens hold spaces"
-    return file.error(f"expected {plural(layout.width, 'column')} but found {found} in {quote(line)}. {fix}.", number)
+def _row(file: TextFile, layout: Layout, line: str, number: int) -> tuple[str, str]:
+    """Returns a line's token and tag."""
+    cells = layout.split(line)
+    if len(cells) != layout.width:
+        if len(cells) < layout.width:
+            fix = "Add what is missing; the tag is O for a token outside every entity"
+        else:
+            fix = "Put one token on a line, and part the columns with tabs if tokens hold spaces"
+        expected = plural(layout.width, "column")
+        raise file.error(f"expected {expected} but found {len(cells)} in {quote(line)}. {fix}.", number)
+    tag = "O" if layout.tag is None else cells[layout.tag]
+    if tag not in OUTSIDE and not layout.allows(tag):
+        raise file.error(f"{quote(tag)} is not a tag like the others. Write O, B-TYPE or I-TYPE.", number)
+    return sys.intern(cells[layout.token]), tag
+
+
+def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple[list[tuple[str, str]], bool]]:
+    """Yields each sentence's rows, and whether it starts a document."""
+    # Most lines repeat an earlier one, and a look-up is several times quicker than parsing.
+    parsed: dict[str, tuple[str, str]] = {}
+    rows: list[tuple[str, str]] = []
+    starts_document, at_top, num_blanks = True, True, 0
+    for number, line in enumerate(file.lines(), 1):
+        if row := parsed.get(line):
+            rows.append(row)
+        elif (blank := not line.strip()) or _is_mark(line):
+            if rows:
+                yield rows, starts_document
+                rows, starts_document, num_blanks = [], False, 0
+            num_blanks += 1
+            starts_document |= not blank or (marks == "gaps" and num_blanks > 1)
+        elif line[0] == "#" and not rows and layout.is_comment(line):
+            continue
+        elif at_top and layout.is_header(line):
+            file.note(f"Skipped line {number}, a header row.")
+            at_top = False
+        else:
+            at_top = False
+            rows.append(_row(file, layout, line, number))
+            if len(parsed) < _MOST_REMEMBERED and line[0] != "#":
+                parsed[line] = rows[-1]
+    if rows:
+        yield rows, starts_document
 
 
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
@@ -62,49 +98,13 @@ def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     marks = _document_marks(file)
     if marks == "gaps":
         file.note("Took two blank lines in a row as the end of a document.")
-    tokens: list[str] = []
-    tags: list[str] = []
-    known_tags = set(OUTSIDE)
-    num_documents, document, blanks, first_row = 0, None, 0, True
-
-    def finished() -> Sentence:
-        spans = None if layout.tag is None else spans_from_tags(tags, bare=bool(layout.bare))
-        sentence = Sentence(tuple(tokens), spans, document)
-        tokens.clear()
-        tags.clear()
-        return sentence
-
-    for number, line in enumerate(file.lines(), 1):
-        if (blank := not line.strip()) or _is_mark(line):
-            if tokens:
-                yield finished()
-            blanks += 1
-            if not blank or (marks == "gaps" and blanks > 1):
-                document = None
-            continue
-        if line[0] == "#" and not tokens and layout.is_comment(line):
-            continue
-        cells = layout.split(line)
-        if len(cells) != layout.width:
-            raise _width_error(file, layout, line, number)
-        if layout.tag is not None:
-            tag = cells[layout.tag]
-            if tag not in known_tags:
-                if first_row and _HEADER_CELL.fullmatch(tag):
-                    file.note(f"Skipped line {number}, a header row.")
-                    first_row = False
-                    continue
-                if not tag or (layout.bare is False and not is_prefixed(tag)):
-                    raise file.error(f"{quote(tag)} is not a tag like the others. Write O, B-TYPE or I-TYPE.", number)
-                known_tags.add(tag)
-            tags.append(tag)
-        if marks and document is None:
+    num_documents, document = 0, None
+    for rows, starts_document in _blocks(file, layout, marks):
+        if marks and starts_document:
             num_documents += 1
             document = str(num_documents)
-        tokens.append(sys.intern(cells[layout.token]))
-        blanks, first_row = 0, False
-    if tokens:
-        yield finished()
+        tokens, tags = zip(*rows, strict=True)
+        yield Sentence(tokens, None if layout.tag is None else spans_from_tags(tags, bare=bool(layout.bare)), document)
 
 
 def write(corpus: Corpus, notes: list[str]) -> Iterator[str]:
