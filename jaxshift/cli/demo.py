@@ -4,6 +4,7 @@ jaxshift demo --report_dir=report
 """
 
 import dataclasses
+from typing import Any
 
 from absl import flags
 
@@ -23,7 +24,7 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> int:
     output_flags.check_report_dir(values)
     output_flags.keep_compiled_programs(values)
-    keywords = {name: values[name].value for name in ("seed", "redact", "cache", "cache_dir")}
+    keywords: dict[str, Any] = {name: values[name].value for name in ("seed", "redact", "cache", "cache_dir")}
     try:
         result = api.compare(*_CORPORA, **keywords)
     except ModelUnavailableError:

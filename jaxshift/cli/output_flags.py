@@ -42,7 +42,7 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set one up."""
     import jax
 
-    if not values.cache or jax.config.jax_compilation_cache_dir:
+    if not values.cache or jax.config.values["jax_compilation_cache_dir"]:
         return
     try:
         folder = private_cache(values.cache_dir, "compiled")

@@ -31,6 +31,8 @@ class Corpus:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentences", tuple(self.sentences))
+        if not all(isinstance(sentence, Sentence) for sentence in self.sentences):
+            raise InputError("A Corpus holds Sentence objects. Build one from strings with from_texts or from_tags.")
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], *, language: str = "en", name: str = "") -> Self:

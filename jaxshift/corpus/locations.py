@@ -23,15 +23,17 @@ def _natural_order(path: epath.Path) -> list[str | int]:
     return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"([0-9]+)", str(path)))]
 
 
-def _walk(path: epath.Path, skipped: list[str]) -> Iterator[epath.Path]:
+def _walk(path: epath.Path, skipped: list[str], above: frozenset[str] = frozenset()) -> Iterator[epath.Path]:
     if not path.is_dir():
         yield path
         return
+    if (real := os.path.realpath(path)) in above:
+        return  # A link back to a folder that is being read.
     for child in sorted(path.iterdir(), key=_natural_order):
         if child.name.startswith((".", "~$")) or _PAPERWORK.fullmatch(child.name):
             skipped.append(child.name)
         else:
-            yield from _walk(child, skipped)
+            yield from _walk(child, skipped, above | {real})
 
 
 def _matches(argument: str) -> list[epath.Path]:

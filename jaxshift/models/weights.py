@@ -51,7 +51,7 @@ def _read_tensors(files: ModelFiles) -> dict[str, np.ndarray]:
     else:
         files.raise_if_unreachable()
         raise UnsupportedModelError(f"{files.name}: has no model.safetensors, which jaxshift's Flax BERT needs.")
-    tensors = {}
+    tensors: dict[str, np.ndarray] = {}
     for path in paths:
         try:
             is_local = os.path.exists(path)

@@ -113,7 +113,7 @@ def _show_matrix(result: ShiftMatrix) -> None:
     order = next((name for name in ("embeddings", *tests) if all(name in p.tests for p in result.pairs)), None)
     pairs = sorted(result.pairs, key=lambda pair: pair.tests[order].distance) if order else result.pairs
     verdicts = {answer: _text(word.lower(), _COLOURS[answer]) for answer, word in wording.HEADLINES.items()}
-    rows = ((p.source, p.target, *(cell(p, name) for name in tests), verdicts[p.shifted]) for p in pairs)
+    rows = ([_text(p.source), _text(p.target), *(cell(p, name) for name in tests), verdicts[p.shifted]] for p in pairs)
     page.table(rows, header=("source", "target", *tests, ""))
     page.line()
     skips = {f"{name}: skipped where {p.skipped[name]}" for p in pairs for name in tests if name in p.skipped}

@@ -14,6 +14,7 @@ DOCUMENT_MARK = re.compile(r"\s*-DOCSTART-|#\s*newdoc\b|#\s*(begin|end) document
 _COMMENT = re.compile(r"#\s*[\w.\-]+\s*[=:](\s|$)|# [^\t]*[^\s]+ [^\t]*$")
 _HEADER_CELL = re.compile(r"(?i)(ner|ne|bio|iob2?|entity)?[ _\-]?(tags?|labels?|ner|entity|type)")
 _PHRASE_CHUNKS = frozenset({"NP", "VP", "PP"})
+_FEWEST_ROWS = 4
 _SPACES = re.compile(r"[ \t]+")
 
 
@@ -113,14 +114,17 @@ def matches(file: TextFile, options: ReadOptions) -> bool:
     if not rows:
         return any(map(DOCUMENT_MARK.match, file.head))
     if layout.width > 1:
+        # A line or two of prose may happen to end in something like a tag.
+        if not layout.tabs and len(rows) < _FEWEST_ROWS and any(cell.islower() for row in rows for cell in row[1:-1]):
+            return False
         named = options.tag_column is not None and layout.tabs
         return len(rows) > num_lines / 2 and (named or bool(_tag_columns(rows, layout.width)))
     if any(_is_tag(cells[-1]) for line in file.head if len(cells := line.split()) == 2 and cells[-1] != "o"):
         return True  # Most rows have lost their tags, and the reader will say where.
     # Tokens alone. The length keeps out sentences of scripts without spaces, and commas keep out tables.
-    has_breaks = any(not line.strip() for line in file.head) or file.path.suffix == ".conll"
+    has_breaks = any(not line.strip() for line in file.head)
     plain = sum(len(row[0]) <= 12 and not re.search(r"\w[,;。]|[,;]\w", row[0]) for row in rows)
-    return has_breaks and len(rows) == num_lines and plain >= 0.7 * num_lines
+    return len(rows) == num_lines and (file.path.suffix == ".conll" or (has_breaks and plain >= 0.7 * num_lines))
 
 
 def find(file: TextFile, options: ReadOptions) -> Layout:

@@ -22,7 +22,7 @@ from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError, plural, quote
 
 _MOST_REMEMBERED = 200_000
-_UNWRITABLE = re.compile(r"[\t\n\r\0]|^ | $")
+_UNWRITABLE = re.compile(r"[\t\n\r\0]|^[ \ufeff]| $")
 
 
 def _is_mark(line: str) -> bool:
@@ -116,7 +116,7 @@ def write(corpus: Corpus, notes: list[str]) -> Iterator[str]:
         if corpus.labelled and sentence.spans is None:
             raise InputError(f"{place} is unlabelled among labelled ones, which columns cannot show. Write .jsonl.")
         for cell in (*sentence.tokens, *(span.label for span in sentence.spans or ())):
-            if _UNWRITABLE.search(cell) or _is_mark(cell) or not (corpus.labelled or cell.strip()):
+            if _UNWRITABLE.search(cell) or _is_mark(cell) or not (corpus.labelled or cell.split() == [cell]):
                 raise InputError(f"{place} holds {quote(cell)}, which would not read back from columns. Write .jsonl.")
         if sentence.document != document:
             document = sentence.document

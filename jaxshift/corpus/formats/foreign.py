@@ -13,6 +13,7 @@ _OPENINGS = {
     "bracketed CoNLL-2012 columns": re.compile(r"#\s*begin document"),
     "a PDF or RTF document": re.compile(r"%PDF-|\{\\rtf"),
 }
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _INLINE_TAG = re.compile(r"\S[/|_](O|[BI]-\w+)(?!\S)")
 
 
@@ -20,7 +21,7 @@ def _is_table(file: TextFile, lines: list[str]) -> bool:
     named_table = file.path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
     for delimiter in ",;\t|":
         try:
-            rows = list(csv.reader((line.strip() for line in lines), delimiter=delimiter))
+            rows = list(csv.reader((_THOUSANDS.sub("", line.strip()) for line in lines), delimiter=delimiter))
         except csv.Error:
             continue
         width, num_rows = collections.Counter(map(len, rows)).most_common(1)[0]
@@ -29,6 +30,14 @@ def _is_table(file: TextFile, lines: list[str]) -> bool:
         if width > 1 and num_rows > 1 and tight >= 0.8 * len(rows):
             return True
     return named_table
+
+
+def _has_code_column(lines: list[str]) -> bool:
+    """Returns whether lines are a word followed by codes such as parts of speech, parted by spaces."""
+    rows = [line.split() for line in lines]
+    width = collections.Counter(map(len, rows)).most_common(1)[0][0]
+    coded = [row for row in rows if len(row) == width > 1 and not any(map(str.islower, row[-1]))]
+    return len(coded) >= max(4, 0.9 * len(rows)) and width <= 4 and any(row[0].islower() for row in coded)
 
 
 def _kind(file: TextFile) -> str | None:
@@ -41,7 +50,7 @@ def _kind(file: TextFile) -> str | None:
     if sum(len(_INLINE_TAG.findall(line)) for line in lines) > sum(len(line.split()) for line in lines) / 2:
         return "words with inline tags"
     rows = [line for line in lines if not line.startswith("# ")] or lines
-    return "a table, or columns without entity tags" if _is_table(file, rows) else None
+    return "a table, or columns without entity tags" if _is_table(file, rows) or _has_code_column(rows) else None
 
 
 def refuse(file: TextFile) -> None:

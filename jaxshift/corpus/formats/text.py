@@ -24,7 +24,7 @@ def _is_wrapped(lines: list[str]) -> bool:
     full = sum(len(line) + 1 + len(following.split()[0]) > 0.9 * margin for line, following in breaks)
     unfinished = sum(not _FINISHED.search(line) for line, _ in breaks)
     has_sentences = any(_FINISHED.search(line) for line in lines)
-    return 30 <= margin <= 132 and has_sentences and full >= 0.8 * len(breaks) and unfinished > len(breaks) / 2
+    return 30 <= margin <= 132 and has_sentences and full >= 0.8 * len(breaks) and unfinished >= len(breaks) / 2
 
 
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:

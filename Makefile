@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+# Dependency groups need pip 25.1.
+INSTALL = $(VENV)/bin/python -m pip install --quiet
+
+.PHONY: demo test quick-test lint peers clean
+
+demo: $(VENV)/.installed
+	$(VENV)/bin/jaxshift demo --report_dir=build/demo
+
+test: $(VENV)/.group-test
+	$(VENV)/bin/python -m pytest
+
+# Needs no PyTorch, model hub or public corpora.
+quick-test: $(VENV)/.group-quick
+	$(VENV)/bin/python -m pytest -m "not slow"
+
+lint: $(VENV)/.group-lint
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+# The tools that the benchmarks run beside, which need older libraries than ours.
+peers:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement experiments/benchmarks/peers.txt
+
+clean:
+	rm -rf build dist .venv .venv-*
+
+$(VENV)/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jaxshift needs Python 3.11 or newer: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.group-%: $(VENV)/.installed
+	$(INSTALL) --group $*
+	@touch $@

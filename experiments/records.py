@@ -1,0 +1,50 @@
+"""A study's results on disk, saved row by row so that a run that is cut off can go on."""
+
+import importlib.metadata
+import json
+import os
+import pathlib
+import platform
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jaxshift.files import write_whole
+
+_VERSION = 1
+
+
+def _machine() -> dict[str, Any]:
+    import jax
+
+    cpuinfo = pathlib.Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    processor = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
+    return {
+        "processor": processor,
+        "num_cores": os.cpu_count(),
+        "devices": [device.device_kind for device in jax.devices()],
+        "python": platform.python_version(),
+        **{package: importlib.metadata.version(package) for package in ("jaxshift", "jax", "flax")},
+    }
+
+
+class Records:
+    """Named rows in one JSON file. Rows made with the same settings are kept; delete the file to measure afresh."""
+
+    def __init__(self, path: str, settings: Mapping[str, Any]) -> None:
+        self._path = pathlib.Path(path)
+        self._stored = {"version": _VERSION, "settings": dict(settings), "machine": _machine(), "rows": {}}
+        self._rows: dict[str, Any] = {}
+        if self._path.exists():
+            earlier = json.loads(self._path.read_text())
+            if earlier["settings"] != settings:
+                raise SystemExit(f"{path} was made with {earlier['settings']}. Delete it, or pass another --output.")
+            self._rows = earlier["rows"]
+
+    def fill(self, name: str, measure: Callable[[], Any], *, again: bool = False) -> None:
+        """Measures a row unless it is already there, and prints it."""
+        if again or name not in self._rows:
+            self._rows[name] = measure()
+            text = json.dumps(self._stored | {"rows": self._rows}, indent=1, allow_nan=False)
+            write_whole(self._path, [text.encode(), b"\n"], overwrite=True)
+        print(f"{name}: {json.dumps(self._rows[name])}", flush=True)

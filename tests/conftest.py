@@ -1,0 +1,78 @@
+import os
+import pathlib
+
+import hypothesis
+import pytest
+
+import jaxshift
+from jaxshift.cli.main import main
+from jaxshift.errors import ModelUnavailableError
+from tests import tiny_models
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+ROOT = pathlib.Path(__file__).parents[1]
+_DATA = pathlib.Path(os.environ.get("JAXSHIFT_DATA") or ROOT.parent / "shared" / "corpora").resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """Keeps the tests out of the user's cache, and the user's settings out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAXSHIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name in ("JAXSHIFT_DATA", "FORCE_COLOR", "TTY_COMPATIBLE"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not (_DATA / "conll2003").is_dir():
+        pytest.skip("The public corpora are not here; set JAXSHIFT_DATA to their folder.")
+    return _DATA
+
+
+@pytest.fixture(scope="session")
+def hub_model():
+    """Returns a function that gives back a model's name, or skips the test if the model cannot be had."""
+    from jaxshift.models.hub import ModelFiles
+
+    def require(name):
+        try:
+            ModelFiles(name).require("model.safetensors")
+        except ModelUnavailableError as error:
+            pytest.skip(str(error))
+        return name
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return str(tiny_models.write_encoder(tmp_path_factory.mktemp("encoder")))
+
+
+@pytest.fixture
+def read_text(tmp_path):
+    """Returns a function that saves text or bytes as a file, and reads that as a corpus."""
+
+    def read(content, name="data.txt", **options):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return jaxshift.read(path, **options)
+
+    return read
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Returns a function that runs a command in this process, and gives its status, stdout and stderr."""
+    # The compilation cache is a setting of the whole process; tests/cli/test_process.py covers it.
+    monkeypatch.setattr("jaxshift.cli.output_flags.keep_compiled_programs", lambda values: None)
+
+    def run(*arguments):
+        capsys.readouterr()
+        return main([str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return run

@@ -1,0 +1,178 @@
+import gzip
+import os
+import pathlib
+import threading
+
+import pytest
+
+import jaxshift
+from jaxshift import InputError
+
+INPUTS = pathlib.Path(__file__).parents[1] / "fixtures" / "inputs"
+CLEAN = "Zoë\tB-PER\nQuill\tI-PER\nflew\tO\nto\tO\nOslo\tB-LOC\n\n#\tO\nFans\tO\ncheered\tO\n"
+USUAL = [("Zoë Marchetti", "PER"), ("São Paulo", "LOC"), ("Harbour United", "ORG"), ("Oslo", "LOC")]
+
+
+def entities(corpus):
+    return [(sentence.name(span), span.label) for sentence in corpus for span in sentence.spans]
+
+
+@pytest.mark.parametrize(
+    ("name", "num_sentences", "expected"),
+    [
+        ("clean.conll", 3, USUAL),
+        ("clean.conll.gz", 3, USUAL),
+        ("four_columns_iob1.txt", 3, USUAL),
+        ("bioes.conll", 3, USUAL),
+        ("bilou.conll", 3, USUAL),
+        ("windows.conll", 3, USUAL),
+        ("excel_unicode.txt", 3, USUAL),
+        ("label_studio.conll", 3, USUAL),
+        ("universal_ner.iob2", 3, USUAL),
+        ("hashtags.conll", 2, [("#Oslo", "LOC"), ("Okafor", "PER")]),
+        ("odd_tokens.tsv", 2, [("New York", "LOC"), ("Okafor", "PER")]),
+        ("touching.conll", 1, [("Lyon", "LOC"), ("Oslo", "LOC"), ("Okafor", "PER"), ("Blue Hours", "creative-work")]),
+    ],
+)
+def test_files_from_other_tools(name, num_sentences, expected):
+    corpus = jaxshift.read(INPUTS / name)
+    assert (corpus.format, len(corpus), entities(corpus)) == ("conll", num_sentences, expected)
+
+
+SAVED_AS = {
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")},
+    "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "spaces": CLEAN.replace("\t", " "),
+    "aligned": CLEAN.replace("\t", "     "),
+    "aligned with tabs": CLEAN.replace("\t", "\t\t"),
+    "one row with spaces": CLEAN.replace("flew\t", "flew "),
+    "stray spaces": CLEAN.replace("\t", " \t ").replace("\n", " \n"),
+    "trailing tabs": CLEAN.replace("\n", "\t\n"),
+    "blank lines around": f"\n\n{CLEAN}\n\n\n",
+    "a double gap": CLEAN.replace("\n\n", "\n\n\n"),
+    "no last line end": CLEAN.rstrip(),
+    "lower-case prefixes": CLEAN.replace("\tB-", "\tb-").replace("\tI-", "\ti-").replace("\tO\n", "\to\n"),
+    "header": f"Word\tNER tag\n{CLEAN}",
+    "comments": f"# exported on Monday\n# id = 1\n{CLEAN}",
+    "joined files": CLEAN.replace("\n\n", "\n\n\ufeff"),
+    "numbered": "".join(f"{n % 6 + 1}\t{line}\n" if line else "\n" for n, line in enumerate(CLEAN.splitlines())),
+}
+
+
+@pytest.mark.parametrize("variant", SAVED_AS)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(read_text, variant):
+    assert read_text(SAVED_AS[variant]) == read_text(CLEAN)
+
+
+def test_a_file_longer_than_the_sample_and_the_chunks(read_text):
+    corpus = read_text("plain\tO\n\n" * 9000 + "\n".join([CLEAN] * 9000))
+    assert (len(corpus), corpus.entities) == (27000, {"PER": 9000, "LOC": 9000})
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="This system has no named pipes.")
+def test_a_pipe(tmp_path, read_text):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[CLEAN.encode()], daemon=True).start()
+    assert jaxshift.read(pipe) == read_text(CLEAN)
+
+
+def test_a_guessed_encoding_is_noted_and_a_named_one_obeyed(read_text):
+    assert "Windows-1252" in read_text(CLEAN.encode("cp1252")).notes[0]
+    assert read_text("Омск\tB-LOC\n".encode("cp1251"), encoding="cp1251")[0].tokens == ("Омск",)
+
+
+@pytest.mark.parametrize(
+    ("text", "documents"),
+    [
+        ("a O\n\nb O\n", [None, None]),
+        ("-DOCSTART- O\n\na O\n\nb O\n\n-DOCSTART- O\n\nc O\n", ["1", "1", "2"]),
+        ("a O\n\n-DOCSTART- O\n\nb O\n\n-DOCSTART- O\n", ["1", "2"]),
+        ("# newdoc id = x\na O\n\n# newdoc\nb O\n", ["1", "2"]),
+        ("a O\n\nb O\n\n\nc O\n\nd O\n\n\ne O\n", ["1", "1", "2", "2", "3"]),
+        ("a O\n\n\nb O\n\n\nc O\n", [None] * 3),
+    ],
+)
+def test_document_marks(read_text, text, documents):
+    assert [sentence.document for sentence in read_text(text)] == documents
+
+
+def test_bare_types(read_text):
+    assert entities(read_text("Old\tperson\nmen\tperson\nsend\tO\nit\te-mail\n")) == [
+        ("Old men", "person"),
+        ("it", "e-mail"),
+    ]
+
+
+def test_an_empty_token_is_still_a_token(read_text):
+    assert read_text("a\tO\n\tO\n \tO\nb\tO\n")[0].tokens == ("a", "", "", "b")
+
+
+def test_tokens_alone_are_an_unlabelled_corpus(read_text):
+    corpus = read_text("Fans\ncheered\n.\n\nNice\n!\n")
+    assert ([sentence.tokens for sentence in corpus], corpus.entities) == (
+        [("Fans", "cheered", "."), ("Nice", "!")],
+        None,
+    )
+
+
+def test_two_tag_columns_are_never_guessed_between(read_text):
+    text = "Oslo B-ORG B-LOC\nUnited I-ORG O\n"
+    with pytest.raises(InputError, match=r"columns 2 and 3 .* --tag_column"):
+        read_text(text)
+    assert entities(read_text(text, tag_column=3)) == [("Oslo", "LOC")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ((INPUTS / "missing_tag.conll").read_bytes(), r"data.txt:3: expected 2 columns but found 1 in 'to'"),
+        (CLEAN.replace("flew\tO", "flew\tO\tO"), r"data.txt:3: expected 2 columns but found 3"),
+        (CLEAN.replace("B-LOC", "LOC"), r"data.txt:5: 'LOC' is not a tag"),
+        (CLEAN.replace("to\tO", "to\t0"), r"data.txt:4: '0' is not a tag"),
+        (CLEAN.replace("B-LOC", "B-"), r"data.txt:5: 'B-' is not a tag"),
+        ("Zoë B-PER\nflew\nto\n", r"data.txt:2: expected 2 columns"),
+        ("", "holds no sentences"),
+        (" \n\n", "holds no sentences"),
+        ("-DOCSTART- O\n", "holds no sentences"),
+        (b"PK\x03\x04\x14\x00\x00", "binary data"),
+        (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
+        (CLEAN.encode("utf-16")[:-1], "--encoding"),
+    ],
+)
+def test_a_bad_file_gets_its_place_and_cause(read_text, content, message):
+    with pytest.raises(InputError, match=message):
+        read_text(content)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "misc_column.conllu",
+        "hf_names.jsonl",
+        "doccano.jsonl",
+        "spacy_pairs.json",
+        "tickets.csv",
+        "word_per_row.csv",
+        "word_per_row_semicolon.csv",
+    ],
+)
+def test_a_format_without_a_reader_is_refused_rather_than_read_as_prose(read_text, name):
+    with pytest.raises(InputError, match=r"data\.txt"):
+        read_text((INPUTS / name).read_bytes())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fans NNS\ncheered VBD\n. .\n\nIt PRP\nrained VBD\n",
+        "Fans/O cheered/O in/O Oslo/B-LOC\n",
+        "Fans,O\ncheered,O\n\nOslo,B-LOC\n",
+        "<doc>\n<p>Fans cheered.</p>\n</doc>\n",
+    ],
+)
+def test_other_structures_are_refused_too(read_text, text):
+    with pytest.raises(InputError, match="--format=text"):
+        read_text(text)
+    assert read_text(text, format="text").format == "text"

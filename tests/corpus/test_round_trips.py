@@ -1,0 +1,144 @@
+import pathlib
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import jaxshift
+from jaxshift import Corpus, InputError, Sentence, Span
+
+FIXTURES = pathlib.Path(__file__).parents[1] / "fixtures"
+STORED = FIXTURES / "stored" / "corpus-v1.jsonl"
+ANY_TEXT = st.text(st.characters(codec="utf-8"), max_size=6)
+TRICKY = st.sampled_from(
+    ["#", "# x", "#a=", "O", "B-PER", "1", "2", "Tag", "{", '{"a', '"', "a b", "", "-", ",", "[", "<a>"]
+)
+
+
+@st.composite
+def sentences(draw, tokens, labelled):
+    words = tuple(draw(st.lists(tokens, min_size=1, max_size=5)))
+    if not labelled:
+        return Sentence(words)
+    cuts = sorted(draw(st.sets(st.integers(0, len(words)))))
+    labels = st.sampled_from(["PER", "geo-loc", "Work of art", "NP"])
+    return Sentence(
+        words, tuple(Span(start, end, draw(labels)) for start, end in zip(cuts[::2], cuts[1::2], strict=False))
+    )
+
+
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory):
+    return tmp_path_factory.mktemp("round_trips")
+
+
+@given(st.lists(sentences(ANY_TEXT, True) | sentences(ANY_TEXT, False), min_size=1, max_size=4), st.booleans())
+def test_json_lines_lose_nothing(scratch, rows, compressed):
+    path = scratch / ("out.jsonl.gz" if compressed else "out.jsonl")
+    jaxshift.convert(Corpus(rows), path, overwrite=True)
+    assert jaxshift.read(path) == Corpus(rows)
+
+
+@given(st.booleans().flatmap(lambda labelled: st.lists(sentences(TRICKY | ANY_TEXT, labelled), min_size=1, max_size=4)))
+@settings(max_examples=400)
+def test_columns_read_back_the_same_or_are_refused(scratch, rows):
+    path = scratch / "out.conll"
+    try:
+        jaxshift.convert(Corpus(rows), path, overwrite=True)
+    except InputError as error:
+        refusal = str(error)
+    else:
+        refusal = None
+        assert jaxshift.read(path, format="conll") == Corpus(rows)
+    assert refusal is None or "Write .jsonl" in refusal
+
+
+@pytest.mark.parametrize("name", ["news", "posts", "tickets"])
+@pytest.mark.parametrize("extension", ["conll", "jsonl"])
+def test_real_text_survives_with_its_documents(tmp_path, name, extension):
+    assert jaxshift.convert(f"demo:{name}", tmp_path / f"out.{extension}").notes == ("Invented text, model-labelled.",)
+    assert jaxshift.read(tmp_path / f"out.{extension}") == jaxshift.read(f"demo:{name}")
+
+
+def test_version_1_opens_whole():
+    first, second, third = jaxshift.read(STORED)
+    assert first == Sentence(
+        ("Mara", "Quill", "left", "Oslo", "."),
+        (Span(0, 2, "PER"), Span(3, 4, "LOC")),
+        "d1",
+        "Mara Quill left Oslo.",
+        ((0, 4), (5, 10), (11, 15), (16, 20), (20, 21)),
+        (("Mara",), ("Qui", "##ll"), ("left",), ("Oslo",), (".",)),
+        {"channel": "mail"},
+    )
+    assert [span.score for span in first.spans] == [0.75, None]
+    assert (second.spans, third) == ((), Sentence(("Zoë", "🎉")))
+
+
+def test_version_1_is_written_as_it_was(tmp_path):
+    jaxshift.convert(STORED, tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_bytes() == STORED.read_bytes().replace(b'"version": 1, ', b"")
+
+
+def test_what_a_format_cannot_hold_is_named(tmp_path):
+    corpus = jaxshift.read(STORED)[:2]
+    assert "character offsets, subwords, metadata, scores" in jaxshift.convert(corpus, tmp_path / "a.conll").notes[-1]
+    assert "entities, document marks" in jaxshift.convert(corpus, tmp_path / "a.txt").notes[-1]
+    nested = Corpus([Sentence(("Oslo", "United"), (Span(0, 1, "LOC"), Span(0, 2, "ORG")))])
+    assert "Left out 1 entity" in jaxshift.convert(nested, tmp_path / "b.conll").notes[-1]
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
+    (path := tmp_path / "out.conll").write_text("mine")
+    with pytest.raises(InputError, match="--overwrite"):
+        jaxshift.convert("demo:news", path)
+    with pytest.raises(InputError, match=r"Sentence 3 .* is unlabelled"):
+        jaxshift.convert(STORED, path, overwrite=True)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.conll", "mine")]
+
+
+def test_unknown_keys_travel_in_meta(read_text):
+    assert read_text('{"tokens": ["a"], "id": 7}')[0].meta == {"id": 7}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ('{"tokens": ["a"', "not valid JSON"),
+        ("[1]", "no list of strings"),
+        ('{"tokens": []}', "no list of strings"),
+        ('{"tokens": ["a", 1]}', "no list of strings"),
+        ('{"tokens": ["a"], "version": 2}', "Upgrade jaxshift"),
+        ('{"tokens": ["a"], "ner_tags": ["O"]}', "ner_tags"),
+        ('{"tokens": ["a"], "spans": [{"start": 0, "end": 2, "label": "X"}]}', "does not lie within"),
+        ('{"tokens": ["a"], "spans": [{"start": 0, "end": 0, "label": "X"}]}', "does not lie within"),
+        ('{"tokens": ["a"], "spans": [[0, 1, "X"]]}', "lacks a label"),
+        ('{"tokens": ["a"], "spans": [{"start": 0, "end": 1, "label": "X", "score": NaN}]}', "score"),
+        ('{"tokens": ["a"], "text": "a", "offsets": [[0, 2]]}', "offsets"),
+        ('{"tokens": ["a"], "subwords": []}', "subwords"),
+        ('{"tokens": ["a"], "document": []}', "document"),
+        ('{"tokens": ["\\ud83c"]}', "surrogate"),
+        pytest.param('{"tokens": ' + "[" * 100_000, "not valid JSON", id="deep"),
+    ],
+)
+def test_a_bad_row_gets_its_line_and_cause(read_text, row, message):
+    with pytest.raises(InputError, match=f"data.txt:3: .*{message}"):
+        read_text('{"tokens": ["fine"]}\n\n' + row)
+
+
+@pytest.mark.parametrize("path", [STORED, *sorted((FIXTURES / "inputs").iterdir())], ids=lambda path: path.name)
+def test_no_mangled_file_gives_anything_but_a_corpus_or_a_message(read_text, path):
+    rng = random.Random(0)
+    for _ in range(60):
+        content = bytearray(path.read_bytes())
+        for _ in range(rng.randint(1, 4)):
+            start = rng.randrange(len(content) + 1)
+            content[start : start + rng.choice([0, 1, 9, 999])] = rng.choice(
+                [b"", b"\t", b"\n", b" ", b'"', b"#", rng.randbytes(2)]
+            )
+        try:
+            outcome = all(sentence.tokens for sentence in read_text(bytes(content)))
+        except InputError as error:
+            outcome = "data.txt" in str(error) and "\n" not in str(error)
+        assert outcome, bytes(content)

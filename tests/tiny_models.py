@@ -1,0 +1,81 @@
+"""A tiny sentence encoder with random weights, in the Hugging Face layout, made without PyTorch."""
+
+import json
+import string
+
+import numpy as np
+import safetensors.numpy
+import tokenizers
+
+HIDDEN = 16
+CHARACTERS = string.ascii_letters + string.digits + string.punctuation
+VOCABULARY = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", *CHARACTERS, *(f"##{char}" for char in CHARACTERS)]
+
+
+def write_tokenizer(folder):
+    ids = {piece: index for index, piece in enumerate(VOCABULARY)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(ids, unk_token="[UNK]"))
+    tokenizer.normalizer = tokenizers.normalizers.BertNormalizer(lowercase=False)
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(VOCABULARY[:5])
+    # Published tokenizers come with leftover settings like these, which a loader must not obey.
+    tokenizer.enable_truncation(7)
+    tokenizer.enable_padding(length=7, pad_id=1)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    write_json(folder / "tokenizer_config.json", {"tokenizer_class": "BertTokenizer", "do_lower_case": False})
+
+
+def write_json(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+
+
+def edit_json(path, **changes):
+    write_json(path, json.loads(path.read_text()) | changes)
+
+
+def edit_weights(folder, edit):
+    weights = safetensors.numpy.load_file(folder / "model.safetensors")
+    edit(weights)
+    safetensors.numpy.save_file(weights, folder / "model.safetensors")
+
+
+def _weights(rng):
+    shapes = {
+        "embeddings.word_embeddings.weight": (len(VOCABULARY), HIDDEN),
+        "embeddings.position_embeddings.weight": (160, HIDDEN),
+        "embeddings.token_type_embeddings.weight": (2, HIDDEN),
+    }
+    norms = ["embeddings.LayerNorm"]
+    for layer in ("encoder.layer.0", "encoder.layer.1"):
+        sizes = {
+            f"attention.{name}": (HIDDEN, HIDDEN) for name in ("self.query", "self.key", "self.value", "output.dense")
+        }
+        sizes |= {"intermediate.dense": (24, HIDDEN), "output.dense": (HIDDEN, 24)}
+        for name, shape in sizes.items():
+            shapes |= {f"{layer}.{name}.weight": shape, f"{layer}.{name}.bias": shape[:1]}
+        norms += [f"{layer}.attention.output.LayerNorm", f"{layer}.output.LayerNorm"]
+    weights = {name: rng.normal(0, 0.2, shape) for name, shape in shapes.items()}
+    for norm in norms:
+        weights |= {f"{norm}.weight": rng.normal(1, 0.1, HIDDEN), f"{norm}.bias": rng.normal(0, 0.1, HIDDEN)}
+    return {name: value.astype(np.float32) for name, value in weights.items()}
+
+
+def write_encoder(folder, *, seed=0, pooling=("mean_tokens",), normalize=True, max_length=60):
+    folder.mkdir(exist_ok=True)
+    safetensors.numpy.save_file(_weights(np.random.default_rng(seed)), folder / "model.safetensors")
+    write_tokenizer(folder)
+    sizes = {"hidden_size": HIDDEN, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = {"model_type": "bert", "vocab_size": len(VOCABULARY), "max_position_embeddings": 160, **sizes}
+    write_json(folder / "config.json", config)
+    steps = [("Transformer", ""), ("Pooling", "1_Pooling"), ("Normalize", "2_Normalize")][: 2 + normalize]
+    modules = [
+        {"idx": index, "name": str(index), "path": path, "type": f"sentence_transformers.models.{step}"}
+        for index, (step, path) in enumerate(steps)
+    ]
+    write_json(folder / "modules.json", modules)
+    switches = {"pooling_mode_mean_tokens": False} | {f"pooling_mode_{mode}": True for mode in pooling}
+    write_json(folder / "1_Pooling" / "config.json", {"word_embedding_dimension": HIDDEN, **switches})
+    write_json(folder / "sentence_bert_config.json", {"max_seq_length": max_length, "do_lower_case": False})
+    return folder
