@@ -33,8 +33,8 @@ def _measure(test: str, rows: Sequence[dict[str, str]]) -> dict[str, Any]:
         )
         ours = float(f"{result.tests[test].paper_statistic:.6g}")
         pairs[f"{row['source']} to {row['target']}"] = {"ours": ours, "paper": float(row["statistic"])}
-    columns = ([pair[whose] for pair in pairs.values()] for whose in ("ours", "paper"))
-    return {"spearman": round(scipy.stats.spearmanr(*columns).statistic, 3), "pairs": pairs}
+    our_column, their_column = ([pair[whose] for pair in pairs.values()] for whose in ("ours", "paper"))
+    return {"spearman": round(scipy.stats.spearmanr(our_column, their_column).statistic, 3), "pairs": pairs}
 
 
 def main(argv: Sequence[str]) -> None:

@@ -27,7 +27,8 @@ def race(
             process = stack.enter_context(
                 subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             )
-            assert process.stdin is not None and process.stdout is not None
+            assert process.stdin is not None
+            assert process.stdout is not None
             print(json.dumps(task), file=process.stdin, flush=True)
             workers[package] = process.stdin, process.stdout
         for _ in range(1 + num_rounds):

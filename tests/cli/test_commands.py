@@ -71,7 +71,9 @@ def test_matrix(cli, tmp_path):
     status, out, _ = cli(*matrix, "--json", f"--report_dir={tmp_path}", "--fail_on_shift")
     pairs = [(pair["source"], pair["target"], pair["shifted"]) for pair in json.loads(out)["pairs"]]
     assert (status, len(pairs), pairs[2]) == (3, 3, ("demo:posts", "demo:tickets", True))
-    assert len((tmp_path / "pairs.csv").read_text().splitlines()) == 4
+    header, *rows = (tmp_path / "pairs.csv").read_text().splitlines()
+    assert header.startswith((STORED / "matrix-v1.csv").read_text().splitlines()[0])
+    assert len(rows) == 3
     assert (tmp_path / "report.html").exists()
     assert cli(*matrix)[:2] == (1, "")
     assert cli(*matrix, "--overwrite")[1].startswith("Shifted: 3 of 3 pairs.")

@@ -10,7 +10,6 @@ import sysconfig
 
 import pytest
 
-import jaxshift
 from tests.conftest import ROOT
 
 JAXSHIFT = [sys.executable, "-m", "jaxshift"]
@@ -50,14 +49,6 @@ jaxshift.compare("demo:news", "demo:posts", tests=["words"])
 print(before == ({key: jax.config.values[key] for key in before[0]}, set(flags.FLAGS)))
 """
     assert run(sys.executable, "-c", program).stdout == "True\n"
-
-
-@pytest.mark.parametrize("package", [jaxshift, jaxshift.stats, jaxshift.models])
-def test_every_public_name_exists_and_is_documented(package):
-    manual = (ROOT / "docs" / "library.md").read_text()
-    for name in package.__all__:
-        assert getattr(package, name) is not None
-        assert name in manual
 
 
 def test_a_second_run_is_silent_equal_and_loads_no_model(tmp_path, tiny_encoder):

@@ -1,6 +1,7 @@
 import gzip
 import os
 import pathlib
+import re
 import threading
 
 import pytest
@@ -56,6 +57,7 @@ SAVED_AS = {
     "lower-case prefixes": CLEAN.replace("\tB-", "\tb-").replace("\tI-", "\ti-").replace("\tO\n", "\to\n"),
     "header": f"Word\tNER tag\n{CLEAN}",
     "comments": f"# exported on Monday\n# id = 1\n{CLEAN}",
+    "tag first": re.sub(r"(.+)\t(.+)", r"\2 \1", CLEAN),
     "joined files": CLEAN.replace("\n\n", "\n\n\ufeff"),
     "numbered": "".join(f"{n % 6 + 1}\t{line}\n" if line else "\n" for n, line in enumerate(CLEAN.splitlines())),
 }
@@ -133,6 +135,7 @@ def test_two_tag_columns_are_never_guessed_between(read_text):
         (CLEAN.replace("to\tO", "to\t0"), r"data.txt:4: '0' is not a tag"),
         (CLEAN.replace("B-LOC", "B-"), r"data.txt:5: 'B-' is not a tag"),
         ("Zoë B-PER\nflew\nto\n", r"data.txt:2: expected 2 columns"),
+        ("B-PER\nI-PER\nO\n\nO\nO\n", "tags but no tokens"),
         ("", "holds no sentences"),
         (" \n\n", "holds no sentences"),
         ("-DOCSTART- O\n", "holds no sentences"),

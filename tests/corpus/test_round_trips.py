@@ -98,6 +98,17 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.conll", "mine")]
 
 
+@pytest.mark.parametrize("first_line", ["```jsonl", "// exported", "Sentences"])
+def test_a_stray_first_line_does_not_turn_json_lines_into_prose(read_text, first_line):
+    with pytest.raises(InputError, match=r"data\.txt:1: is not valid JSON"):
+        read_text(f'{first_line}\n{{"tokens": ["a"]}}\n')
+
+
+def test_whole_floats_are_indices(read_text):
+    [sentence] = read_text('{"tokens": ["a"], "spans": [{"start": 0.0, "end": 1.0, "label": "X"}]}')
+    assert sentence.name(sentence.spans[0]) == "a"
+
+
 def test_unknown_keys_travel_in_meta(read_text):
     assert read_text('{"tokens": ["a"], "id": 7}')[0].meta == {"id": 7}
 

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.tags import OUTSIDE, is_prefixed
@@ -97,14 +97,15 @@ def _holds_tags(values: Sequence[str]) -> bool:
 def _tag_columns(rows: list[list[str]], width: int) -> list[int]:
     columns = {index: [row[index] for row in rows] for index in range(1, width)}
     candidates = [index for index, values in columns.items() if _holds_tags(values)]
+    if not candidates and width == 2 and 2 * sum(_is_tag(row[0]) for row in rows) > len(rows) > 1:
+        return [0]  # The tag comes first, as in the MIT movie and restaurant corpora.
     # CoNLL-2003 has a column of phrase chunks that looks just like tags.
     chunks = {index for index in candidates if _PHRASE_CHUNKS & {value[2:].upper() for value in columns[index]}}
     candidates = [index for index in candidates if index not in chunks] or candidates
     return [index for index in candidates if set(columns[index]) - OUTSIDE] or candidates[-1:]
 
 
-def _counts_up(values: Iterable[str]) -> bool:
-    values = list(values)
+def _counts_up(values: Sequence[str]) -> bool:
     return len(values) > 1 and values[0] in ("0", "1") and sum(map(str.isdigit, values)) >= 0.9 * len(values)
 
 
@@ -131,6 +132,8 @@ def find(file: TextFile, options: ReadOptions) -> Layout:
     """Returns the file's layout, or says which flag would settle it."""
     layout, rows, _ = _sample(file)
     if layout.width == 1:
+        if 2 * sum(_is_tag(row[0]) for row in rows) > len(rows) > _FEWEST_ROWS:
+            raise file.error("holds tags but no tokens. Put each token on its tag's line, before it.")
         tagged = any(len(cells := line.split()) == 2 and _is_tag(cells[1]) for line in file.head)
         return Layout(False, 2, 0, 1) if tagged else dataclasses.replace(layout, tabs=True)
     if options.tag_column is None:
@@ -140,11 +143,13 @@ def find(file: TextFile, options: ReadOptions) -> Layout:
             cause = f"columns {found} all look like entity tags" if found else "no column looks like entity tags"
             raise file.error(f"{cause}. Name the right one with --tag_column, counting from 1.")
         tag = candidates[0]
-    elif 2 <= options.tag_column <= layout.width:
+    elif 1 <= options.tag_column <= layout.width:
         tag = options.tag_column - 1
     else:
-        raise file.error(f"has {layout.width} columns, so --tag_column must be from 2 to {layout.width}.")
-    token = 1 if tag > 1 and (_counts_up(row[0] for row in rows) or _counts_up(row[0] for row in rows[1:])) else 0
+        raise file.error(f"has {layout.width} columns, so --tag_column must be from 1 to {layout.width}.")
+    # The first row may be a header.
+    numbered = tag > 1 and any(_counts_up([row[0] for row in rows[start:]]) for start in (0, 1))
+    token = int(numbered or tag == 0)
     inside = [row[tag] for row in rows if row[tag] not in OUTSIDE]
     bare = 2 * sum(map(is_prefixed, inside)) < len(inside) if inside else None
     return dataclasses.replace(layout, token=token, tag=tag, bare=bare)

@@ -24,8 +24,9 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def matches(file: TextFile) -> bool:
-    """Returns whether the first line is a JSON object, or the broken start of one."""
-    return re.match(r'\s*\{\s*"', next((line for line in file.head if line.strip()), "")) is not None
+    """Returns whether the first line, or a good part of the others, starts a JSON object."""
+    starts = [re.match(r'\s*\{\s*"', line) is not None for line in file.head[:100] if line.strip()]
+    return any(starts[:1]) or 3 * sum(starts) >= len(starts) > 0
 
 
 def _is_strings(value: Any) -> bool:
@@ -33,7 +34,9 @@ def _is_strings(value: Any) -> bool:
 
 
 def _is_range(start: Any, end: Any, limit: int) -> bool:
-    return type(start) is int and type(end) is int and 0 <= start <= end <= limit
+    """Whole floats pass, since pandas writes 2 as 2.0."""
+    numbers = type(start) in (int, float) and type(end) in (int, float)
+    return numbers and 0 <= start <= end <= limit and start % 1 == end % 1 == 0
 
 
 def _span(raw: Any, num_tokens: int) -> Span:
@@ -47,7 +50,7 @@ def _span(raw: Any, num_tokens: int) -> Span:
         )
     if score is not None and (type(score) not in (int, float) or not 0 <= score <= 1):
         raise InputError(f"a span has the score {quote(score)}. Give a number from 0 to 1.")
-    return Span(raw["start"], raw["end"], sys.intern(raw["label"]), score)
+    return Span(int(raw["start"]), int(raw["end"]), sys.intern(raw["label"]), score)
 
 
 def _offsets(row: dict[str, Any]) -> tuple[tuple[int, int], ...] | None:
@@ -60,7 +63,7 @@ def _offsets(row: dict[str, Any]) -> tuple[tuple[int, int], ...] | None:
         and all(isinstance(pair, list) and len(pair) == 2 and _is_range(pair[0], pair[1], limit) for pair in offsets)
     ):
         raise InputError('"offsets" does not fit the tokens. Give one [start, end] within "text" for each token.')
-    return tuple(shared_pair(*pair) for pair in offsets)
+    return tuple(shared_pair(int(start), int(end)) for start, end in offsets)
 
 
 def _subwords(row: dict[str, Any]) -> tuple[tuple[str, ...], ...] | None:
