@@ -43,15 +43,18 @@ class Condition:
     resampling: str = "auto"
     target_share: float = 0.5
     num_documents: int | None = None
+    max_sentences: int = 2000
 
 
+# The further conditions are smaller, to save time; their thin samples also try the embedding test harder.
+_smaller = functools.partial(Condition, num_documents=200, max_sentences=400)
 _CONDITIONS = {
     "halves, marked": Condition(marked=True),
     "halves, hidden": Condition(),
-    "halves, hidden, in file order": Condition(shuffled=False),
-    "halves, hidden, rotation": Condition(resampling="rotation"),
-    "a twentieth against the rest, marked": Condition(marked=True, target_share=0.05),
-    "a twentieth against the rest, hidden": Condition(target_share=0.05),
+    "halves, hidden, in file order": _smaller(shuffled=False),
+    "halves, hidden, rotation": _smaller(resampling="rotation"),
+    "a twentieth against the rest, marked": _smaller(marked=True, target_share=0.05),
+    "a twentieth against the rest, hidden": _smaller(target_share=0.05),
     "five documents a side, hidden": Condition(num_documents=10),
 }
 
@@ -79,7 +82,13 @@ def _measure(corpus: Corpus, condition: Condition, encoder: jaxshift.models.Sent
     for run in range(_NUM_RUNS.value):
         source, target = deal(documents, condition, np.random.default_rng(run))
         result = jaxshift.compare(
-            source, target, encoder=encoder, resampling=condition.resampling, num_resamples=_NUM_RESAMPLES, seed=run
+            source,
+            target,
+            encoder=encoder,
+            max_sentences=condition.max_sentences,
+            resampling=condition.resampling,
+            num_resamples=_NUM_RESAMPLES,
+            seed=run,
         )
         schemes[result.resampling] += 1
         for name, test in result.tests.items():

@@ -33,18 +33,19 @@ class Records:
 
     def __init__(self, path: str, settings: Mapping[str, Any]) -> None:
         self._path = pathlib.Path(path)
-        self._stored = {"version": _VERSION, "settings": dict(settings), "machine": _machine(), "rows": {}}
-        self._rows: dict[str, Any] = {}
-        if self._path.exists():
-            earlier = json.loads(self._path.read_text())
-            if earlier["settings"] != settings:
-                raise SystemExit(f"{path} was made with {earlier['settings']}. Delete it, or pass another --output.")
-            self._rows = earlier["rows"]
+        self._header = {"version": _VERSION, "settings": dict(settings), "machine": _machine()}
+
+    def _rows(self) -> dict[str, Any]:
+        """Reads the file anew each time, so that several runs can fill different rows of it."""
+        stored = json.loads(self._path.read_text()) if self._path.exists() else self._header | {"rows": {}}
+        if stored["settings"] != self._header["settings"]:
+            raise SystemExit(f"{self._path} was made with {stored['settings']}. Delete it, or pass another --output.")
+        return stored["rows"]
 
     def fill(self, name: str, measure: Callable[[], Any], *, again: bool = False) -> None:
         """Measures a row unless it is already there, and prints it."""
-        if again or name not in self._rows:
-            self._rows[name] = measure()
-            text = json.dumps(self._stored | {"rows": self._rows}, indent=1, allow_nan=False)
+        if name not in self._rows() or again:
+            row = measure()
+            text = json.dumps(self._header | {"rows": self._rows() | {name: row}}, indent=1, allow_nan=False)
             write_whole(self._path, [text.encode(), b"\n"], overwrite=True)
-        print(f"{name}: {json.dumps(self._rows[name])}", flush=True)
+        print(f"{name}: {json.dumps(self._rows()[name])}", flush=True)

@@ -18,8 +18,8 @@ _MOST_PARTS = 8
 _NUM_MIXTURES = 16
 _JACKKNIFE_GROUPS = 12
 _NUM_STRATA = 8
-# A stratum with fewer names than this is too noisy to stand alone.
-_FEWEST_IN_STRATUM = 100
+# A smaller stratum is too noisy to stand alone; a larger minimum judges a short text's rare words by its common ones.
+_FEWEST_IN_STRATUM = 20
 
 
 def _strata(spread: np.ndarray) -> np.ndarray:

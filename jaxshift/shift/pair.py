@@ -19,8 +19,8 @@ from jaxshift.shift.tally import Tally, aligned
 from jaxshift.shift.units import Units, choose_units, ring_units
 
 _MIN_WORD_COUNT = 5
-# A p-value is safest with few, long blocks; an interval needs several a side.
-_FEWEST_BLOCKS_FOR_DISTANCE = 6
+# A p-value is safest with few, long units; an interval needs several a side.
+_FEWEST_UNITS_FOR_DISTANCE = 5
 _LEAKAGE_WARNING = 0.05
 _UNMARKED_WARNING = 500
 
@@ -115,7 +115,7 @@ class Pair:
     def _distance_units(self) -> Units:
         scheme = "auto" if self._options.resampling == "rotation" else self._options.resampling
         return choose_units(
-            self._source, self._target, scheme, seed=self._options.seed, fewest_blocks=_FEWEST_BLOCKS_FOR_DISTANCE
+            self._source, self._target, scheme, seed=self._options.seed, fewest=_FEWEST_UNITS_FOR_DISTANCE
         )
 
     def _test_words(self) -> ShiftTest:
@@ -175,8 +175,9 @@ class Pair:
             sizes["entity"] = min(int(tally.totals.sum()) for tally in self._types)
         alpha = self._options.alpha
         doubt = verdict.doubt(
-            name, pvalue=pvalue, smallest_pvalue=smallest_pvalue, high=interval[1], sizes=sizes, alpha=alpha
+            name, pvalue=pvalue, smallest_pvalue=smallest_pvalue, interval=interval, sizes=sizes, alpha=alpha
         )
+        is_vague = interval[1] - interval[0] > max(distance, verdict.LARGE_DISTANCE[name])
         marks = ruler.marks(name, self._source.encoder.revision if self._source.encoder else None)
         return ShiftTest(
             statistic=statistic,
@@ -191,5 +192,5 @@ class Pair:
             num_source=num_sentences[0],
             num_target=num_sentences[1],
             ruler=marks,
-            placement=None if doubt else ruler.placement(distance, marks),
+            placement=None if doubt or is_vague else ruler.placement(distance, marks),
         )

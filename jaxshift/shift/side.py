@@ -56,9 +56,10 @@ class Side:
     def documents(self) -> Int[np.ndarray, " sentences"] | None:
         """Each sentence's document, numbered from 0; None unless the marks group all the sentences.
 
-        A document for every sentence is how a list of lines arrives, and says nothing of which belong together.
+        A document for every sentence is how a list of lines arrives, and one for all is how some tools export.
+        Neither says which sentences belong together.
         """
-        if self.corpus.num_documents == len(self) or any(sentence.document is None for sentence in self.corpus):
+        if self.corpus.num_documents in (1, len(self)) or any(sentence.document is None for sentence in self.corpus):
             return None
         numbers: dict[str | None, int] = {}
         return np.array([numbers.setdefault(sentence.document, len(numbers)) for sentence in self.corpus])

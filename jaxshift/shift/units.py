@@ -10,11 +10,15 @@ from jaxshift.errors import InputError
 from jaxshift.shift.neighbours import cut_into_blocks
 from jaxshift.shift.side import Side
 
-# Five documents a side can be dealt in enough ways for p < 0.01.
-_FEWEST_DOCUMENTS = 5
+# Five documents a side can be dealt in 126 ways, enough for p < 0.01.
+FEWEST_DOCUMENTS, _FEWEST_DEALS = 5, 126
+_LARGEST_DOCUMENT = 0.8
 _WANTED_DEALS = 400
 # Blocks grow with the corpora, but once they are long, not at the cost of leaving the smaller side few of them.
 _LONG_BLOCK, _ENOUGH_BLOCKS = 120, 8
+# Fewer sentences than this may seem independent only because they are all one document.
+_FEWEST_TO_TRUST = 60
+_SHORT_BLOCK = 4
 # More units than this on the smaller side add cost and no power, so they are bundled.
 _MOST_UNITS = 256
 _RING_UNITS = 1000
@@ -60,7 +64,7 @@ def _documents(source: np.ndarray, target: np.ndarray, rng: np.random.Generator)
     """Where one side's documents are at least twice as long, bundles the other's to match them."""
     longest = max(len(side) / (side.max() + 1) for side in (source, target))
     source, target = (
-        _bundled(side, max(round(len(side) / longest), _FEWEST_DOCUMENTS), rng)
+        _bundled(side, max(round(len(side) / longest), FEWEST_DOCUMENTS), rng)
         if 2 * len(side) / (side.max() + 1) <= longest
         else side
         for side in (source, target)
@@ -70,8 +74,12 @@ def _documents(source: np.ndarray, target: np.ndarray, rng: np.random.Generator)
 
 def _blocks(source: Side, target: Side, fewest: int) -> Units:
     """Blocks are equally long on both sides, and long enough to hold whole documents while many deals remain."""
-    smaller = min(len(source), len(target))
-    length = min(2 * math.sqrt(len(source) + len(target)), max(smaller / _ENOUGH_BLOCKS, _LONG_BLOCK))
+    smaller_side = min(source, target, key=len)
+    smaller, total = len(smaller_side), len(source) + len(target)
+    length = min(2 * math.sqrt(total), max(smaller / _ENOUGH_BLOCKS, _LONG_BLOCK))
+    if smaller >= _FEWEST_TO_TRUST and not smaller_side.is_clustered:
+        # Only the larger side's clusters disturb the statistic then, and only by the smaller side's share.
+        length = max(length * 2 * smaller / total, _SHORT_BLOCK)
     num_in_smaller = max(round(smaller / length), min(fewest, smaller))
     while True:
         counts = [round(len(side) * num_in_smaller / smaller) for side in (source, target)]
@@ -80,13 +88,28 @@ def _blocks(source: Side, target: Side, fewest: int) -> Units:
         num_in_smaller += 1
 
 
-def choose_units(source: Side, target: Side, scheme: str, *, seed: int, fewest_blocks: int = 1) -> Units:
-    """Returns the units of a scheme; "auto" takes the finest that does not part related sentences."""
+def _can_stand_for(documents: np.ndarray, fewest: int) -> bool:
+    """Returns whether a side has that many documents, and is not in effect just one."""
+    sizes = np.bincount(documents)
+    return len(sizes) >= fewest and sizes.max() <= _LARGEST_DOCUMENT * sizes.sum()
+
+
+def choose_units(source: Side, target: Side, scheme: str, *, seed: int, fewest: int = 1) -> Units:
+    """Returns the units of a scheme; "auto" takes the finest that does not part related sentences.
+
+    Args:
+        source: The source.
+        target: The target.
+        scheme: "auto", "documents", "blocks" or "sentences".
+        seed: Fixes how units are bundled.
+        fewest: The units that each side needs, where the scheme leaves a choice.
+    """
     rng = np.random.default_rng(seed)
     if source.documents is not None and target.documents is not None:
-        enough = min(source.documents.max(), target.documents.max()) + 1 >= _FEWEST_DOCUMENTS
-        if scheme == "documents" or (scheme == "auto" and enough):
-            return _capped(_documents(source.documents, target.documents, rng), rng)
+        documents = _documents(source.documents, target.documents, rng)
+        usable = all(_can_stand_for(side, fewest) for side in (source.documents, target.documents))
+        if scheme == "documents" or (scheme == "auto" and usable and num_deals(*documents.sizes) >= _FEWEST_DEALS):
+            return _capped(documents, rng)
     elif scheme == "documents":
         name = (source if source.documents is None else target).corpus.name or "a corpus"
         raise InputError(
@@ -94,7 +117,7 @@ def choose_units(source: Side, target: Side, scheme: str, *, seed: int, fewest_b
         )
     if scheme == "sentences" or (scheme == "auto" and not (source.is_clustered or target.is_clustered)):
         return _capped(Units("sentences", np.arange(len(source)), np.arange(len(target))), rng)
-    return _capped(_blocks(source, target, fewest_blocks), rng)
+    return _capped(_blocks(source, target, fewest), rng)
 
 
 def ring_units(source: Side, target: Side) -> Units:

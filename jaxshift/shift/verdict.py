@@ -19,7 +19,13 @@ def is_significant(pvalue: float, alpha: float) -> bool:
 
 
 def doubt(
-    test: str, *, pvalue: float, smallest_pvalue: float, high: float, sizes: Mapping[str, int], alpha: float
+    test: str,
+    *,
+    pvalue: float,
+    smallest_pvalue: float,
+    interval: tuple[float, float],
+    sizes: Mapping[str, int],
+    alpha: float,
 ) -> str | None:
     """Returns why a test cannot tell, or None if it can.
 
@@ -27,7 +33,7 @@ def doubt(
         test: Its name.
         pvalue: Its p-value.
         smallest_pvalue: The least that could have been.
-        high: The upper end of its distance's interval.
+        interval: Its distance's interval.
         sizes: How many the smaller side has of each thing that the test needs, such as {"sentence": 12}.
         alpha: The significance level.
     """
@@ -39,7 +45,9 @@ def doubt(
         return None
     if not is_significant(smallest_pvalue, alpha):
         return f"too few documents or resamples for a p-value below {smallest_pvalue:.2g}"
-    if high > LARGE_DISTANCE[test]:
+    if interval[0] > LARGE_DISTANCE[test] / 5:
+        return "the distance is well above 0, but a few unusual documents could explain it"
+    if interval[1] > LARGE_DISTANCE[test]:
         return "too little text to rule out a large shift"
     return None
 
@@ -63,15 +71,19 @@ def overall(
     differing = [name for name, test in tests.items() if name in significant and test.shifted]
     if large := [name for name in differing if tests[name].distance >= options.min_distance_of(name)]:
         return True, f"The target differs from the source in its {_listed(large)}."
+    # Like entity types alone do not make the text alike.
+    deciding = {name: test for name, test in tests.items() if name != "labels"} or tests
+    for test in deciding.values():
+        if test.doubt:
+            return None, f"Cannot tell: {test.doubt}."
     if differing:
         return False, f"The target differs in its {_listed(differing)}, but by less than --min_distance."
-    # Like entity types alone do not make the text alike.
-    deciding = [test for name, test in tests.items() if name != "labels"] or list(tests.values())
-    if doubts := [test.doubt for test in deciding if test.doubt]:
-        return None, f"Cannot tell: {doubts[0]}."
-    smallest = min(test.smallest_pvalue for test in deciding)
-    if not is_significant(smallest, options.alpha / len(tests)):
-        return None, f"Cannot tell: too few documents or resamples for a p-value below {smallest:.2g}."
+    needed = options.alpha / len(tests)
+    if not is_significant(min(test.smallest_pvalue for test in deciding.values()), needed):
+        fix = (
+            "more documents" if is_significant(1 / (options.num_resamples + 1), needed) else "a higher --num_resamples"
+        )
+        return None, f"Cannot tell: with {plural(len(tests), 'test')} p must reach {needed:.2g}, which takes {fix}."
     if hinting := [name for name, test in tests.items() if test.shifted]:
         return (
             False,

@@ -8,6 +8,9 @@ from jaxtyping import Array, Float, Int
 
 from jaxshift.errors import InputError
 
+# Squares of larger values would overflow float32.
+_LARGEST = 1e15
+
 Groups = ArrayLike | tuple[ArrayLike, ArrayLike]
 
 
@@ -16,17 +19,22 @@ def known(value: object) -> np.ndarray | None:
     return None if isinstance(value, jax.core.Tracer) else np.asarray(value)
 
 
-def as_floats(name: str, values: ArrayLike, *, counts: bool = False) -> Array:
-    """Returns an array of at least float32 precision."""
-    array = jnp.asarray(values)
-    array = array.astype(jnp.promote_types(array.dtype, jnp.float32))
-    if (host := known(array)) is not None:
-        good = np.isfinite(host) & (host >= 0) if counts else np.isfinite(host)
-        if not good.all():
-            place = tuple(np.argwhere(~good)[0].tolist())
-            raise InputError(f"{name}{list(place)} is {host[place]}. Drop or repair such values first.")
-        if counts and not host.any():
-            raise InputError(f"{name} counts nothing. Give each side at least one count.")
+def as_floats(name: str, values: ArrayLike, *, counts: bool = False) -> Array | np.ndarray:
+    """Returns an array of at least float32 precision, left on the host in float64 if that is where it was."""
+    try:
+        is_jax = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(values)[:1])
+        array = jnp.asarray(values) if is_jax else np.asarray(values)
+        array = array.astype((jnp if is_jax else np).result_type(array.dtype, np.float32))
+        good = (abs(array) < _LARGEST) & ((array >= 0) | (not counts))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a dense array of numbers ({type(values).__name__}). Convert it.") from error
+    if (host := known(array)) is None or (host_good := known(good)) is None:
+        return jnp.where(good, array, jnp.nan)
+    if not host_good.all():
+        place = tuple(np.argwhere(~host_good)[0].tolist())
+        raise InputError(f"{name}{list(place)} is {host[place]}. Drop, repair or rescale such values first.")
+    if counts and not host.any():
+        raise InputError(f"{name} counts nothing. Give each side at least one count.")
     return array
 
 
@@ -40,7 +48,11 @@ def as_samples(
         raise InputError(f"x has shape {first.shape} and y {second.shape}. Give [n, features] and [m, features].")
     if min(len(first), len(second)) < 2:
         raise InputError(f"x has {len(first)} rows and y {len(second)}: too few to tell. Give at least 2 a side.")
-    return first, second
+    if not counts and first.dtype == second.dtype == np.float64:
+        # Values such as timestamps would lose their differences in float32.
+        centre = first.__array_namespace__().median(first[:15], axis=0)
+        first, second = first - centre, second - centre
+    return jnp.asarray(first), jnp.asarray(second)
 
 
 def as_groups(groups: Groups | None, num_x: int, num_y: int) -> Int[Array, " n+m"] | None:
@@ -56,6 +68,8 @@ def as_groups(groups: Groups | None, num_x: int, num_y: int) -> Int[Array, " n+m
     return jnp.concatenate([jnp.asarray(part) for part in numbered])
 
 
-def check_num_resamples(num_resamples: int) -> None:
+def check_resampling(key: object, num_resamples: int) -> None:
+    if not isinstance(key, jax.Array | np.ndarray):
+        raise InputError(f"key is {key!r}. Give a JAX random key, such as jax.random.key(0).")
     if not isinstance(num_resamples, int | np.integer) or num_resamples < 1:
         raise InputError(f"num_resamples is {num_resamples!r}. Give a whole number above 0, static under jit.")

@@ -56,7 +56,7 @@ def _as_counts(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     first, second = checks.as_floats("x", x, counts=True), checks.as_floats("y", y, counts=True)
     if first.ndim != 1 or first.shape != second.shape:
         raise InputError(f"x has shape {first.shape} and y {second.shape}. Give each one count a category.")
-    return first, second
+    return jnp.asarray(first), jnp.asarray(second)
 
 
 def chi2(x: ArrayLike, y: ArrayLike) -> Float[Array, ""]:
@@ -99,5 +99,5 @@ def chi2_test(
         groups: As in `mmd_test`.
     """
     x, y = checks.as_samples(x, y, counts=True)
-    checks.check_num_resamples(num_resamples)
+    checks.check_resampling(key, num_resamples)
     return _test(key, x, y, checks.as_groups(groups, len(x), len(y)), num_resamples)

@@ -1,5 +1,7 @@
 """Sums over the kernel `exp(-d² / bandwidth)`, taken tile by tile so that the whole matrix never exists."""
 
+from typing import TypeVar
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +10,8 @@ from jaxtyping import Array, Bool, Float
 from jaxshift.stats.resampling import kth_smallest
 
 _MEDIAN_POINTS = 512
+_CENTRE_POINTS = 15
+_Points = TypeVar("_Points", np.ndarray, Array)
 
 
 def tile_size() -> int:
@@ -15,10 +19,13 @@ def tile_size() -> int:
     return 512 if jax.default_backend() == "cpu" else 4096
 
 
-def centred(points: Float[Array, "n features"]) -> Float[Array, "n features"]:
-    """Returns the points around 0, where `|x|² + |y|² - 2xy` cancels least. Equal points become exactly 0."""
-    points = points - points[0]
-    return points - jnp.mean(points, axis=0)
+def centred(points: _Points) -> _Points:
+    """Returns NumPy or JAX points around 0, where `|x|² + |y|² - 2xy` cancels least.
+
+    The centre is the median of a few of them, so that an outlier does not move it and equal points become exactly 0.
+    """
+    few = points[np.linspace(0, len(points) - 1, _CENTRE_POINTS).astype(int)]
+    return points - few.__array_namespace__().median(few, axis=0)
 
 
 def _squared_distances(x: Float[Array, "n features"], y: Float[Array, "m features"]) -> Float[Array, "n m"]:
@@ -39,13 +46,15 @@ def median_bandwidth(points: Float[Array, "n features"]) -> Float[Array, ""]:
     Where most points are equal it is the mean instead, and where all are, 1: any bandwidth then gives the same MMD.
     """
     points = centred(points)
-    distances = _squared_distances(points, points)[np.triu_indices(len(points), 1)]
+    distances = _squared_distances(points, points)
+    is_rounding = distances < 1e-5 * jnp.sum(points * points, axis=1)
+    distances = jnp.where(is_rounding, 0, distances)[np.triu_indices(len(points), 1)]
     # Floats that are not negative sort as their bits do.
     bits = jax.lax.bitcast_convert_type(jax.lax.stop_gradient(distances).astype(jnp.float32), jnp.uint32)
     middles = (kth_smallest(bits, (len(bits) + 1) // 2), kth_smallest(bits, len(bits) // 2 + 1))
     median = sum(jnp.mean(distances, where=bits == middle) for middle in middles) / 2
     mean = jnp.mean(distances)
-    return jnp.where(median > 1e-5 * mean, median, jnp.where(mean == 0, 1, mean))
+    return jnp.where(median > 0, median, jnp.where(mean == 0, 1, mean))
 
 
 @jax.jit

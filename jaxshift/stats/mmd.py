@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxshift.errors import InputError
 from jaxshift.stats import checks
@@ -26,27 +26,21 @@ class MMDResult(PermutationResult):
     bandwidth: Float[Array, ""]
 
 
-def mmd2_from_sums(within_x: Array, within_y: Array, across: Array, num_x: Array, num_y: Array) -> Array:
-    """Returns the unbiased MMD² from the kernel's sums over pairs; NaN if a side has fewer than two points."""
-    value = within_x / (num_x * (num_x - 1)) + within_y / (num_y * (num_y - 1)) - 2 * across / (num_x * num_y)
-    return jnp.where((num_x > 1) & (num_y > 1), value, jnp.nan)
-
-
-@jax.jit
-def mmd2_of_splits(
-    splits: Bool[Array, "splits n"],
-    within: Float[Array, " splits"],
-    row_sums: Float[Array, " n"],
-    num_points: Int[Array, ""] | int,
+def _mmd2_of_splits(
+    splits: Bool[Array, "splits n"], within: Float[Array, " splits"], row_sums: Float[Array, " n"]
 ) -> Float[Array, " splits"]:
-    """Returns the MMD² between each subset and the rest. Small subsets round least."""
-    sizes = jnp.sum(splits, axis=1, dtype=within.dtype)
+    """Returns the MMD² between each subset and the rest, or NaN if either is tiny. Small subsets round least."""
+    n = jnp.sum(splits, axis=1, dtype=within.dtype)
+    m = len(row_sums) - n
     across = jnp.sum(jnp.where(splits, row_sums, 0), axis=1) - within
-    return mmd2_from_sums(within, jnp.sum(row_sums) - within - 2 * across, across, sizes, num_points - sizes)
+    within_rest = jnp.sum(row_sums) - within - 2 * across
+    value = within / (n * (n - 1)) + within_rest / (m * (m - 1)) - 2 * across / (n * m)
+    return jnp.where((n > 1) & (m > 1), value, jnp.nan)
 
 
 def _checked_bandwidth(bandwidth: ArrayLike | None) -> ArrayLike | None:
-    if bandwidth is not None and (host := checks.known(bandwidth)) is not None and not (host.ndim == 0 and host > 0):
+    host = None if bandwidth is None else checks.known(bandwidth)
+    if host is not None and not (host.ndim == 0 and host.dtype.kind != "U" and host > 0):
         raise InputError(f"bandwidth is {bandwidth}. Give one number above 0, or None for the median.")
     return bandwidth
 
@@ -60,7 +54,7 @@ def _score(x: Array, y: Array, splits: Array, bandwidth: ArrayLike | None) -> tu
     points = centred(jnp.concatenate([x, y]))
     scale = median_bandwidth(points[median_subsample(len(points))]) if bandwidth is None else jnp.asarray(bandwidth)
     within, to_all = kernel_sums(points, scale, splits, jnp.ones((len(points), 1), bool))
-    return jnp.where(scale > 0, mmd2_of_splits(splits, within, to_all[:, 0], len(points)), jnp.nan), scale
+    return jnp.where(scale > 0, _mmd2_of_splits(splits, within, to_all[:, 0]), jnp.nan), scale
 
 
 def mmd2(x: ArrayLike, y: ArrayLike, *, bandwidth: ArrayLike | None = None) -> Float[Array, ""]:
@@ -111,5 +105,5 @@ def mmd_test(
             array with `x`'s first or as a pair of arrays. Whole groups are then permuted. Ids are local to a side.
     """
     x, y = checks.as_samples(x, y)
-    checks.check_num_resamples(num_resamples)
+    checks.check_resampling(key, num_resamples)
     return _test(key, x, y, _checked_bandwidth(bandwidth), checks.as_groups(groups, len(x), len(y)), num_resamples)

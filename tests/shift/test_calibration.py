@@ -1,5 +1,7 @@
 """The tests on invented corpora whose truth is known. experiments/calibration.py does the same on real ones."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import scipy.spatial.distance
@@ -31,7 +33,9 @@ def test_the_scheme_follows_the_data():
         return jaxshift.compare(source, target, tests=["words"], **options).resampling
 
     assert scheme(marked, synthetic.clustered(rng, 5)) == "documents"
-    assert scheme(marked, synthetic.clustered(rng, 3)) == "blocks"
+    assert scheme(marked[:50], synthetic.clustered(rng, 2)) == "blocks"
+    lopsided = Corpus([*marked[:60], *(dataclasses.replace(row, document="the rest") for row in [*marked, *marked])])
+    assert scheme(marked, lopsided) == "blocks"
     assert scheme(unmarked(marked), loose) == scheme(lines, lines) == "blocks"
     assert scheme(loose, loose) == "sentences"
     assert scheme(marked, marked, resampling="rotation") == "rotation"
@@ -131,10 +135,16 @@ def test_the_overall_answer_corrects_for_three_tests(tests, shifted, phrase):
     assert phrase in sentence
 
 
+def test_min_distance_does_not_turn_doubt_into_no_shift():
+    tests = {"words": answer(0.06, "few"), "labels": answer(0.001)}
+    assert verdict.overall(tests, {}, CompareOptions(min_distance=0.25))[0] is None
+
+
 def test_a_wide_interval_is_no_evidence_of_likeness():
     figures = {"pvalue": 0.3, "smallest_pvalue": 0.001, "sizes": {"sentence": 50}, "alpha": 0.05}
-    assert verdict.doubt("words", high=0.1, **figures) is None
-    assert "rule out" in verdict.doubt("words", high=0.6, **figures)
+    assert verdict.doubt("words", interval=(0, 0.1), **figures) is None
+    assert "rule out" in verdict.doubt("words", interval=(0, 0.6), **figures)
+    assert "well above 0" in verdict.doubt("words", interval=(0.1, 0.2), **figures)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,19 @@ def test_the_papers_label_statistics(data_dir, source, target, published):
     assert jaxshift.compare(*corpora, tests=["labels"], dedup=True).tests["labels"].paper_statistic == published
 
 
+def test_the_long_tables_of_the_newswire_do_not_hide_its_shift_from_other_news(data_dir, hub_model):
+    corpora = (jaxshift.read(f"corpus:{name}", data_dir=data_dir) for name in ("conll2003", "gum/news"))
+    assert jaxshift.compare(*corpora, tests=["embeddings"], encoder=hub_model(DEFAULT_ENCODER)).shifted
+
+
+@pytest.mark.parametrize(("size", "answers"), [(30, {True, None}), (40, {True, None}), (100, {True})])
+def test_a_few_tweets_never_pass_for_news(data_dir, size, answers):
+    news, tweets = (jaxshift.read(f"corpus:{name}", data_dir=data_dir) for name in ("conll2003/dev", "wnut17/train"))
+    results = [jaxshift.compare(news, tweets.sample(size, seed=seed), tests=["words"]) for seed in range(6)]
+    assert {result.shifted for result in results} <= answers
+    assert sum(result.tests["words"].distance for result in results) / 6 > 0.27  # All the tweets are 0.39 away.
+
+
 def test_the_stored_ruler_is_what_the_code_measures(data_dir, hub_model):
     corpora = (jaxshift.read(f"corpus:{name}", data_dir=data_dir) for name in ("conll2003", "wnut17"))
     result = jaxshift.compare(*corpora, encoder=hub_model(DEFAULT_ENCODER))

@@ -48,8 +48,15 @@ def test_bad_counts_are_refused(function, bad):
         function([1, 2], bad)
 
 
-def test_nan_counts_give_nan_inside_jit():
-    good, bad = np.ones((3, 2)), np.array([[1, np.nan], [1, 1], [1, 1]])
+def test_counts_beyond_32_bits():
+    x, y = np.array([2**32 + 5, 10]), np.array([5, 10])
+    assert jensen_shannon(x, y) == pytest.approx(scipy.spatial.distance.jensenshannon(x, y, base=2) ** 2, abs=1e-6)
+    assert chi2(x, y) == pytest.approx(scipy_chi2(x, y), rel=1e-3)
+
+
+@pytest.mark.parametrize("value", [np.nan, -1])
+def test_impossible_counts_give_nan_inside_jit(value):
+    good, bad = np.ones((3, 2)), np.array([[1, value], [1, 1], [1, 1]])
     assert np.isnan(jax.jit(chi2_test)(KEY, good, bad).pvalue)
     assert np.isnan(jax.jit(chi2)(good[0], bad[0]))
     assert np.isnan(jax.jit(jensen_shannon)(good[0], bad[0]))
@@ -57,7 +64,7 @@ def test_nan_counts_give_nan_inside_jit():
 
 @given(st.lists(st.integers(0, 2**32 - 1) | st.integers(0, 3), min_size=8, max_size=8), st.integers(1, 8))
 def test_kth_smallest_agrees_with_sorting(values, k):
-    assert jax.jit(kth_smallest)(np.array(values, np.uint32), k) == sorted(values)[k - 1]
+    assert int(jax.jit(kth_smallest)(np.array(values, np.uint32), k)) == sorted(values)[k - 1]
 
 
 def test_every_subset_of_the_eligible_is_equally_likely():

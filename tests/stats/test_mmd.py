@@ -40,6 +40,14 @@ def test_tiles_and_imbalance_lose_no_precision(n, m):
     np.testing.assert_allclose(result.statistic, oracles.mmd2(x, y, float(result.bandwidth)), atol=1e-6)
 
 
+@pytest.mark.parametrize(("outlier", "offset"), [(1e4, 0), (1e7, 0), (0, 1.7e9)])
+@pytest.mark.parametrize("row", [0, 5])
+def test_an_outlier_or_a_far_origin_loses_no_precision(outlier, offset, row):
+    x, y = (side + offset for side in samples(40, 25))
+    x[row, 0] += outlier
+    np.testing.assert_allclose(mmd2(x, y), oracles.mmd2(x, y, oracles.median_squared_distance(x, y)), atol=1e-6)
+
+
 @settings(max_examples=25)
 @given(st.integers(0, 999), st.floats(1e-3, 1e3), st.floats(-20, 20))
 def test_scale_place_and_order_change_nothing(seed, scale, offset):
@@ -115,7 +123,7 @@ def test_identical_points_are_no_shift_and_two_identical_clumps_are_one():
     assert (apart.statistic > 1, apart.pvalue) == (True, pytest.approx(0.01))
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e20])
 def test_nan_is_an_error_outside_jit_and_never_a_pvalue_inside(bad):
     x, y = samples(700, 601, features=48)
     y[600, 2] = bad
@@ -132,6 +140,7 @@ def test_nan_is_an_error_outside_jit_and_never_a_pvalue_inside(bad):
         (((1, 3), (5, 3)), {}, "too few to tell"),
         (((5, 3), (5, 4)), {}, "has shape"),
         (((5, 3), (5, 3)), {"bandwidth": 0}, "bandwidth"),
+        (((5, 3), (5, 3)), {"bandwidth": "median"}, "bandwidth"),
         (((5, 3), (5, 3)), {"num_resamples": 0}, "num_resamples"),
         (((5, 3), (5, 3)), {"groups": [1, 2, 3]}, "groups"),
     ],
