@@ -29,6 +29,7 @@ def read(
     format: str | None = None,
     language: str = "en",
     encoding: str | None = None,
+    token_column: int | None = None,
     tag_column: int | None = None,
     data_dir: PathLike | None = None,
 ) -> Corpus:
@@ -36,10 +37,11 @@ def read(
 
     Args:
         input: A file, a folder, a glob, `demo:NAME`, or `corpus:NAME[/PART]` from the catalog.
-        format: "conll", "jsonl" or "text"; by default it is judged from the content.
+        format: "conll", "jsonl", "text" or "lines"; by default it is judged from the content.
         language: The language code by which plain text is split into sentences and words.
         encoding: Needed only for files that are not UTF-8, UTF-16, UTF-32 or Windows-1252.
-        tag_column: Which column holds the tags, counting from 1, if several could.
+        token_column: Which column holds the tokens, counting from 1; by default it is found.
+        tag_column: The same for the tags.
         data_dir: Where the catalog's files lie; by default `JAXSHIFT_DATA`.
 
     Raises:
@@ -50,7 +52,14 @@ def read(
             f"A {type(input).__name__} is not a corpus. Give a path, or build one with Corpus.from_texts or from_tags."
         )
     folder = None if data_dir is None else os.fspath(data_dir)
-    options = ReadOptions(format=format, language=language, encoding=encoding, tag_column=tag_column, data_dir=folder)
+    options = ReadOptions(
+        format=format,
+        language=language,
+        encoding=encoding,
+        token_column=token_column,
+        tag_column=tag_column,
+        data_dir=folder,
+    )
     return read_corpus(os.fspath(input), options)
 
 
@@ -179,7 +188,7 @@ def matrix(
 
 def _named(corpora: Sequence[CorpusLike] | Mapping[str, CorpusLike]) -> list[Corpus]:
     """Returns the corpora under names that tell them apart, as a split's two halves would not be."""
-    if isinstance(corpora, str | Corpus) or len(corpora) < 2:
+    if not isinstance(corpora, Sequence | Mapping) or isinstance(corpora, str) or len(corpora) < 2:
         raise InputError("A matrix needs at least two corpora. List them, as in --corpora=a.conll,b.conll,c.txt.")
     if isinstance(corpora, Mapping):
         return [dataclasses.replace(_as_corpus(corpus), name=str(name)) for name, corpus in corpora.items()]

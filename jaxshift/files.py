@@ -29,7 +29,7 @@ def write_whole(path: PathLike, chunks: Iterable[bytes], *, overwrite: bool) -> 
     final = to_path(path)
     if not overwrite:
         refuse_existing(path)
-    if os.path.exists(final) and not os.path.isfile(final):
+    if os.fspath(path).endswith("/") or (os.path.exists(final) and not os.path.isfile(final)):
         raise InputError(f"{path}: is a folder or a device, not a file. Give the name of a file to write.")
     partial = final.parent / f".{final.name}.{uuid.uuid4().hex[:8]}.partial"
     try:

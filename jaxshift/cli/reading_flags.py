@@ -13,7 +13,10 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("format", None, f"One of {', '.join(READERS)}; by default the content decides.", values)
     flags.DEFINE_string("language", "en", "The language by which plain text is split into sentences.", values)
     flags.DEFINE_string("encoding", None, "For files that are not Unicode or Windows-1252, such as cp1251.", values)
-    flags.DEFINE_integer("tag_column", None, "The column of tags, from 1, if several could be.", flag_values=values)
+    for role in ("token", "tag"):
+        flags.DEFINE_integer(
+            f"{role}_column", None, f"The column of {role}s, from 1; by default it is found.", flag_values=values
+        )
     flags.DEFINE_string("data_dir", None, "The folder of the corpus:NAME files; by default JAXSHIFT_DATA.", values)
 
 
@@ -22,5 +25,10 @@ def read(argument: str, values: flags.FlagValues) -> Corpus:
     if argument.startswith(("corpus:", "demo:")):
         return api.read(argument, data_dir=values.data_dir)
     return api.read(
-        argument, format=values.format, language=values.language, encoding=values.encoding, tag_column=values.tag_column
+        argument,
+        format=values.format,
+        language=values.language,
+        encoding=values.encoding,
+        token_column=values.token_column,
+        tag_column=values.tag_column,
     )

@@ -75,6 +75,9 @@ def keywords(values: flags.FlagValues) -> dict[str, Any]:
     for flag, test in _USED_ONLY_BY.items():
         if values[flag].present and test not in options.tests:
             _logger.warning("--%s has no effect without the %s test.", flag, test)
+    for test in options.min_distance if isinstance(options.min_distance, dict) else ():
+        if test not in options.tests:
+            _logger.warning("--min_distance=%s=... has no effect without that test.", test)
     output_flags.check_report_dir(values)
     return vars(options) | {name: values[name].value for name in ("encoder", "redact", "cache", "cache_dir")}
 

@@ -7,8 +7,9 @@ import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self, overload
 
+from jaxshift.corpus import segmentation
 from jaxshift.corpus.sentence import Sentence
-from jaxshift.corpus.tags import spans_from_tags
+from jaxshift.corpus.tags import are_bare, spans_from_tags
 from jaxshift.corpus.type_names import unify_type_names
 from jaxshift.errors import InputError, plural, quote
 
@@ -37,15 +38,21 @@ class Corpus:
     @classmethod
     def from_texts(cls, texts: Iterable[str], *, language: str = "en", name: str = "") -> Self:
         """Returns an unlabelled corpus in which each text is a document."""
-        from jaxshift.corpus.segmentation import split_text
-
         sentences: list[Sentence] = []
         num_blank = 0
         for index, text in enumerate([texts] if isinstance(texts, str) else texts):
             if not isinstance(text, str):
                 raise InputError(f"texts[{index}] is {quote(text)}, not a string. Drop or fill the missing values.")
             num_blank += not text.strip()
-            sentences.extend(split_text(text, language=language, document=str(index)))
+            lines = text.splitlines()
+            try:
+                sentences += segmentation.split_lines(
+                    lines, wrapped=segmentation.is_wrapped(lines), language=language, document=str(index)
+                )
+            except UnicodeEncodeError:
+                raise InputError(
+                    f"texts[{index}] holds half of a surrogate pair, such as a cut emoji. Remove it."
+                ) from None
         return cls(sentences, name, notes=(f"Left out {plural(num_blank, 'blank text')}.",) if num_blank else ())
 
     @classmethod
@@ -54,24 +61,28 @@ class Corpus:
         tokens: Iterable[Sequence[str]],
         tags: Iterable[Sequence[str]],
         *,
-        documents: Iterable[str | int] | None = None,
+        documents: Iterable[str | int | None] | None = None,
         name: str = "",
     ) -> Self:
         """Returns a labelled corpus from each sentence's tokens, its tags in any scheme, and its document."""
         tokens, tags = list(tokens), list(tags)
-        marks = [None] * len(tokens) if documents is None else [str(document) for document in documents]
+        marks = [
+            None if mark is None else str(mark) for mark in ([None] * len(tokens) if documents is None else documents)
+        ]
         for field, values in (("tags", tags), ("documents", marks)):
             if len(values) != len(tokens):
                 raise InputError(f"tokens has {len(tokens)} rows but {field} has {len(values)}. Give one a sentence.")
-        sentences = []
-        for index, (words, row, document) in enumerate(zip(tokens, tags, marks, strict=True)):
+        for index, (words, row) in enumerate(zip(tokens, tags, strict=True)):
             for field, value in (("tokens", words), ("tags", row)):
                 if isinstance(value, str) or not len(value) or not all(isinstance(item, str) for item in value):
                     raise InputError(f"{field}[{index}] is {quote(value)}. Give a list of strings, one a word.")
             if len(words) != len(row):
                 raise InputError(f"Sentence {index} has {len(words)} tokens but {len(row)} tags. Give one tag a token.")
-            sentences.append(Sentence(tuple(words), spans_from_tags(row), document))
-        return cls(sentences, name)
+            if any(tag.isdigit() or not tag for tag in row):
+                raise InputError(f"tags[{index}] is {quote(row)}. Give the tags' names, such as O and B-PER, not ids.")
+        bare = bool(are_bare(tag for row in tags for tag in row))
+        spans = (spans_from_tags(row, bare=bare) for row in tags)
+        return cls(list(map(Sentence, map(tuple, tokens), spans, marks)), name)
 
     def __len__(self) -> int:
         return len(self.sentences)

@@ -10,5 +10,6 @@ class ReadOptions:
     format: str | None = None
     language: str = "en"
     encoding: str | None = None
+    token_column: int | None = None
     tag_column: int | None = None
     data_dir: str | None = None

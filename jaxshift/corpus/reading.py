@@ -39,7 +39,7 @@ def read_corpus(argument: str, options: ReadOptions) -> Corpus:
     with progress_bar(f"Reading {argument}", len(paths) if len(paths) > 1 else None) as advance:
         for path in paths:
             file = TextFile(path, options.encoding)
-            format = options.format or formats.detect(file, options)
+            format = formats.choose(file, options)
             rows = formats.READERS[format](file, options)
             if len(paths) > 1:
                 rows = _in_file(rows, "/".join(path.parts[depth:]), files_are_documents)
@@ -53,6 +53,8 @@ def read_corpus(argument: str, options: ReadOptions) -> Corpus:
             advance(1)
     if not sentences:
         raise InputError(f"{argument}: holds no sentences. Check that it is the right file, and was saved whole.")
+    if "conll" not in found_formats and (options.token_column, options.tag_column) != (None, None):
+        notes.append("--token_column and --tag_column had no effect, since this is not a file of columns.")
     if num_empty:
         notes.append(f"Skipped {plural(num_empty, 'empty file')}.")
     if 0 < (num_unlabelled := sum(sentence.spans is None for sentence in sentences)) < len(sentences):

@@ -1,12 +1,15 @@
 """Raw text to sentences and words, cut the way NER corpora are, so that tokenization does not look like shift."""
 
+import functools
+import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 import sentencex
 
 from jaxshift.corpus.sentence import Sentence, shared_pair
+from jaxshift.errors import InputError
 
 # Penn Treebank conventions, plus the tokens of social media. docs/corpora.md says why this is not a library call.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -27,6 +30,8 @@ _WORD = regex.compile(
 _ENGLISH_CLITIC = regex.compile(r"(?i)(?<=\w)(?:n['’]t|['’](?:s|m|d|re|ve|ll))$")
 _ELISION = regex.compile(r"(?i)(?:\p{L}{1,2}|\p{L}*qu|\p{L}+ll)['’](?=\w)")
 _ELIDING_LANGUAGES = frozenset({"fr", "it", "ca"})
+_FINISHED = regex.compile(r"""[.!?…。]["'’”»)\]]*$""")
+_INITIALS = regex.compile(r"(?:\p{L}\.)+\p{L}")
 _SENTENCE_END = regex.compile(r"""[\s"'’”»)\]]*$|["'’”»)\]]""")
 
 
@@ -39,7 +44,7 @@ def _apostrophe_cut(word: str, language: str) -> int:
     return match.start() if language == "en" and (match := _ENGLISH_CLITIC.search(word)) else 0
 
 
-def word_offsets(text: str, language: str) -> Iterator[tuple[int, int]]:
+def _word_offsets(text: str, language: str) -> Iterator[tuple[int, int]]:
     """Yields the start and end of each word of one sentence. Only white space falls between them."""
     for match in _WORD.finditer(text):
         start, end = match.span()
@@ -50,17 +55,53 @@ def word_offsets(text: str, language: str) -> Iterator[tuple[int, int]]:
             yield start, start + cut
             start += cut
         # The sentence splitter did not stop at an inner full stop, so it belongs to an abbreviation.
-        if match["dot"] and _SENTENCE_END.match(text, end):
+        if match["dot"] and _SENTENCE_END.match(text, end) and not _INITIALS.fullmatch(word):
             yield start, end - 1
             start = end - 1
         yield start, end
 
 
-def split_text(text: str, *, language: str, document: str | None = None) -> Iterator[Sentence]:
-    """Yields the unlabelled sentences of a passage."""
-    language = regex.split(r"[-_]", language.lower())[0]
-    for piece in sentencex.segment(language, text):
-        if piece := piece.strip():
-            offsets = tuple(shared_pair(*pair) for pair in word_offsets(piece, language))
-            tokens = tuple(sys.intern(piece[start:end]) for start, end in offsets)
-            yield Sentence(tokens, document=document, text=piece, offsets=offsets)
+@functools.cache
+def _language_code(language: str) -> str:
+    if not (match := regex.fullmatch(r"([a-z]{2,3})([-_]\w+)*", language.lower())):
+        raise InputError(f"--language={language} is not a language code. Give one such as en, de or pt-BR.")
+    return match[1]
+
+
+def sentence(text: str, language: str, document: str | None = None) -> Sentence:
+    """Returns a text that is not blank as one unlabelled sentence."""
+    offsets = tuple(shared_pair(*pair) for pair in _word_offsets(text, _language_code(language)))
+    return Sentence(tuple(sys.intern(text[start:end]) for start, end in offsets), None, document, text, offsets)
+
+
+def is_wrapped(lines: Iterable[str]) -> bool:
+    """Returns whether lines end because they are full, as in an e-mail, rather than with their message."""
+    lines = [line.strip() for line in lines]
+    breaks = [(line, following) for line, following in itertools.pairwise(lines) if line and following]
+    if not breaks:
+        return False
+    margin = sorted(len(line) for line, _ in breaks)[int(0.9 * len(breaks))]
+    # A wrapped line has no room for the next word, and its sentence goes on in lower case.
+    full = sum(len(line) + 1 + len(following.split()[0]) > 0.9 * margin for line, following in breaks)
+    running_on = sum(following[0].islower() and not _FINISHED.search(line) for line, following in breaks)
+    ends = [line for line, following in itertools.pairwise([*lines, ""]) if line and not following]
+    finished = sum(bool(_FINISHED.search(line)) for line in ends)
+    return (
+        30 <= margin <= 132
+        and full >= 0.7 * len(breaks)
+        and 2 * running_on >= len(breaks)
+        and 3 * finished >= len(ends)
+    )
+
+
+def split_lines(
+    lines: Iterable[str], *, wrapped: bool, language: str, document: str | None = None
+) -> Iterator[Sentence]:
+    """Yields the sentences of each line, or if the lines are wrapped, of each paragraph."""
+    passages = (line.strip() for line in lines)
+    if wrapped:
+        passages = (" ".join(run) for _, run in itertools.groupby(passages, key=bool))
+    for passage in passages:
+        for piece in sentencex.segment(_language_code(language), passage):
+            if piece := piece.strip():
+                yield sentence(piece, language, document)

@@ -5,6 +5,8 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+from jaxshift.errors import InputError
+
 
 @dataclasses.dataclass(frozen=True, slots=True, order=True)
 class Span:
@@ -37,6 +39,15 @@ class Sentence:
     offsets: tuple[tuple[int, int], ...] | None = None
     subwords: tuple[tuple[str, ...], ...] | None = None
     meta: Mapping[str, Any] | None = dataclasses.field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tokens, str):
+            raise InputError("A Sentence takes a list of tokens. For raw text, use Corpus.from_texts.")
+        # Lists are welcome, but a sentence has to be hashable.
+        if type(self.tokens) is not tuple:
+            object.__setattr__(self, "tokens", tuple(self.tokens))
+        if self.spans is not None and type(self.spans) is not tuple:
+            object.__setattr__(self, "spans", tuple(sorted(self.spans)))
 
     def name(self, span: Span) -> str:
         """Returns the words of one of its entities."""

@@ -1,5 +1,6 @@
 """Tags to spans and back: IO, IOB1, IOB2, BIOES, BILOU and bare types."""
 
+import collections
 import functools
 import re
 import sys
@@ -8,21 +9,37 @@ from collections.abc import Iterable, Sequence
 from jaxshift.corpus.sentence import Span
 
 OUTSIDE = frozenset({"O", "o"})
-# A type may hold hyphens, so only the first one separates.
-_PREFIXED = re.compile(r"([BIESLU])[-_](.+)", re.IGNORECASE)
+# A type may hold hyphens, so only the first one separates. M, for middle, is what Chinese corpora call I.
+_PREFIXED = re.compile(r"([BIMESLU])[-_](.+)", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(.+)-([BIMES])")
+_UNTYPED = frozenset("BIES")
 
 
-def is_prefixed(tag: str) -> bool:
-    """Returns whether a tag looks like `B-PER`."""
-    return _PREFIXED.fullmatch(tag) is not None
+def _position_and_type(tag: str) -> tuple[str, str] | None:
+    if match := _PREFIXED.fullmatch(tag):
+        return match[1].upper(), match[2]
+    if match := _SUFFIXED.fullmatch(tag):
+        return match[2], match[1]
+    return (tag, "ENTITY") if tag in _UNTYPED else None
+
+
+def is_tag(value: str) -> bool:
+    """Returns whether a value is `O`, or says where in an entity it stands: `B-PER`, `PER-B`, or just `B`."""
+    return value in OUTSIDE or _position_and_type(value) is not None
+
+
+def are_bare(tags: Iterable[str]) -> bool | None:
+    """Returns whether most tags are plain type names; None if all are `O`."""
+    counts = collections.Counter(tag for tag in tags if tag not in OUTSIDE)
+    return 2 * sum(count for tag, count in counts.items() if is_tag(tag)) < counts.total() if counts else None
 
 
 @functools.lru_cache(maxsize=4096)
 def _parse(tag: str, bare: bool) -> tuple[str, str | None]:
     if tag in OUTSIDE:
         return "O", None
-    match = None if bare else _PREFIXED.fullmatch(tag)
-    return (match[1].upper(), sys.intern(match[2])) if match else ("I", sys.intern(tag))
+    position, label = (None if bare else _position_and_type(tag)) or ("I", tag)
+    return position, sys.intern(label)
 
 
 def spans_from_tags(tags: Sequence[str], *, bare: bool = False) -> tuple[Span, ...]:

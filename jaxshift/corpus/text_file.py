@@ -18,6 +18,8 @@ from jaxshift.errors import InputError
 
 _HEAD_LINES = 5000
 _CHUNK_CHARACTERS = 1 << 16
+# Python's csv module doubles the carriage return on Windows.
+_LINE_END = re.compile(r"\r\r?\n|\r")
 # Files joined with `cat` have a byte-order mark at the start of each part. One that stands alone is a token.
 _INNER_BOM = re.compile(r"^\ufeff(?![\t ])", re.MULTILINE)
 # Bytes that are not UTF-8 arrive as surrogates. In practice they are Windows-1252, of which Latin-1 is a part.
@@ -42,6 +44,9 @@ class TextFile:
         if text not in self.notes:
             self.notes.append(text)
 
+    def is_named(self, *extensions: str) -> bool:
+        return self.path.name.lower().removesuffix(".gz").endswith(extensions)
+
     def error(self, message: str, line_number: int | None = None) -> InputError:
         """Returns an error that starts with the place."""
         return InputError(f"{self.path}:{line_number}: {message}" if line_number else f"{self.path}: {message}")
@@ -62,10 +67,11 @@ class TextFile:
                 stream = gzip.GzipFile(fileobj=raw) if _peek(raw, 2) == b"\x1f\x8b" else raw
                 encoding = self.encoding or json.detect_encoding(_peek(stream, 4))
                 errors = "surrogateescape" if self.encoding is None and encoding.startswith("utf-8") else "strict"
-                text = io.TextIOWrapper(stream, encoding, errors)
+                text = io.TextIOWrapper(stream, encoding, errors, newline="\n")
                 while chunk := text.read(_CHUNK_CHARACTERS):
                     if "\0" in (chunk := chunk + text.readline()):
                         raise self.error("holds binary data. Export it as columns, JSON lines or plain text.")
+                    chunk = _LINE_END.sub("\n", chunk) if "\r" in chunk else chunk
                     yield chunk if chunk.isascii() else self._repaired(chunk)
         except LookupError as error:
             raise self.error(f"{self.encoding!r} is not an encoding. Try --encoding=utf-8 or cp1252.") from error

@@ -27,7 +27,7 @@ class CompareOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        tests = self.tests.split(",") if isinstance(self.tests, str) else list(self.tests)
+        tests = self.tests.split(",") if isinstance(self.tests, str) else list(self.tests or ())
         by_test = self.min_distance if isinstance(self.min_distance, Mapping) else {}
         for flag, names in (("tests", tests or [""]), ("min_distance", by_test)):
             for name in names:
@@ -41,10 +41,12 @@ class CompareOptions:
             if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
                 raise InputError(f"--{flag} is {value!r}. Give a whole number from {low} to {high:,}.")
             object.__setattr__(self, flag, int(value))
-        if not 0 < self.alpha < 1:
+        if not isinstance(self.label_map, Mapping | None):
+            raise InputError(f"label_map is {self.label_map!r}. Give a dict, such as {{'movie': 'O'}}.")
+        if not isinstance(self.alpha, numbers.Real) or not 0 < self.alpha < 1:
             raise InputError(f"--alpha is {self.alpha}. Give a number between 0 and 1, such as 0.05.")
         for distance in map(self.min_distance_of, TESTS):
-            if not 0 <= distance <= 2:
+            if not isinstance(distance, numbers.Real) or not 0 <= distance <= 2:
                 raise InputError(f"--min_distance is {distance}. Give a distance as the tests report it, such as 0.05.")
 
     def min_distance_of(self, test: str) -> float:
@@ -53,6 +55,7 @@ class CompareOptions:
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
             "tests": list(self.tests),
+            "alpha": float(self.alpha),
             "min_distance": {test: float(self.min_distance_of(test)) for test in self.tests},
             "label_map": dict(self.label_map or {}),
         }

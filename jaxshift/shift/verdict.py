@@ -15,7 +15,7 @@ _SUBJECTS = {"words": "words", "labels": "entity types", "embeddings": "meaning"
 
 def is_significant(pvalue: float, alpha: float) -> bool:
     """Returns whether `pvalue <= alpha`, forgiving float32's rounding of a fraction such as 50/1000."""
-    return pvalue <= alpha * (1 + 1e-6)
+    return pvalue <= float(alpha) * (1 + 1e-6)
 
 
 def doubt(

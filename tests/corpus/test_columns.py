@@ -58,6 +58,9 @@ SAVED_AS = {
     "header": f"Word\tNER tag\n{CLEAN}",
     "comments": f"# exported on Monday\n# id = 1\n{CLEAN}",
     "tag first": re.sub(r"(.+)\t(.+)", r"\2 \1", CLEAN),
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "suffixes": re.sub(r"([BI])-(\w+)", r"\2-\1", CLEAN),
+    "ids and offsets": re.sub(r"(?m)^(?=.)", lambda place: f"mail\ts{place.start() // 48}\t{place.start()}\t", CLEAN),
     "joined files": CLEAN.replace("\n\n", "\n\n\ufeff"),
     "numbered": "".join(f"{n % 6 + 1}\t{line}\n" if line else "\n" for n, line in enumerate(CLEAN.splitlines())),
 }
@@ -107,6 +110,35 @@ def test_bare_types(read_text):
     ]
 
 
+def test_tags_without_a_type_and_with_a_middle(read_text):
+    assert entities(read_text("a B\nb I\nc B\nd O\n")) == [("a b", "ENTITY"), ("c", "ENTITY")]
+    assert entities(read_text("北 B-LOC\n京 M-LOC\n市 E-LOC\n")) == [("北 京 市", "LOC")]
+
+
+def test_a_hashtag_is_no_document_mark_and_a_comment_no_bare_type(read_text):
+    assert read_text("see O\n#newdoc O\n")[0].tokens == ("see", "#newdoc")
+    assert read_text("# sentence\nmen\tperson\nleft\tO\n")[0].tokens == ("men", "left")
+
+
+def test_the_columns_that_were_taken_are_noted_and_can_be_named(read_text):
+    assert read_text("Fans fan O\n", format="conll").notes == ("Took tokens from column 1 and tags from column 3.",)
+    assert read_text("Fans fan O\n", format="conll", token_column=2)[0].tokens == ("fan",)
+
+
+@pytest.mark.parametrize("options", [{"format": "text"}, {"tag_column": 2}])
+def test_a_flag_that_contradicts_the_file_is_obeyed_with_a_warning(read_text, caplog, options):
+    assert read_text("Fans NNS O\nOslo NNP B-LOC\n", **options).entities != {"LOC": 1}
+    assert ["was obeyed" in message for message in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize(
+    "text", ["Fans,O\nOslo,B-LOC\n", "1 Fans\n2 cheered\n", "Fans NNS B-NP\nleft VBD B-VP\n. . O\n"]
+)
+def test_a_file_named_conll_is_never_read_as_something_else(read_text, text):
+    with pytest.raises(InputError, match=r"punctuation|no column looks like entity tags"):
+        read_text(text, "data.conll")
+
+
 def test_an_empty_token_is_still_a_token(read_text):
     assert read_text("a\tO\n\tO\n \tO\nb\tO\n")[0].tokens == ("a", "", "", "b")
 
@@ -136,6 +168,8 @@ def test_two_tag_columns_are_never_guessed_between(read_text):
         (CLEAN.replace("B-LOC", "B-"), r"data.txt:5: 'B-' is not a tag"),
         ("Zoë B-PER\nflew\nto\n", r"data.txt:2: expected 2 columns"),
         ("B-PER\nI-PER\nO\n\nO\nO\n", "tags but no tokens"),
+        ("word O\n" * 400, "no blank lines"),
+        ("".join(f"s{n // 5}\tw{'ab'[n % 2]}\tO\n" for n in range(20)), "no blank lines"),
         ("", "holds no sentences"),
         (" \n\n", "holds no sentences"),
         ("-DOCSTART- O\n", "holds no sentences"),
@@ -143,6 +177,7 @@ def test_two_tag_columns_are_never_guessed_between(read_text):
         (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
         (CLEAN.encode("utf-16")[:-1], "--encoding"),
     ],
+    ids=lambda value: str(value)[:24],
 )
 def test_a_bad_file_gets_its_place_and_cause(read_text, content, message):
     with pytest.raises(InputError, match=message):
@@ -172,6 +207,7 @@ def test_a_format_without_a_reader_is_refused_rather_than_read_as_prose(read_tex
         "Fans NNS\ncheered VBD\n. .\n\nIt PRP\nrained VBD\n",
         "Fans/O cheered/O in/O Oslo/B-LOC\n",
         "Fans,O\ncheered,O\n\nOslo,B-LOC\n",
+        "id,text\n1,Hello, world, again\n2,Fine\n3,Yes, thanks\n",
         "<doc>\n<p>Fans cheered.</p>\n</doc>\n",
     ],
 )

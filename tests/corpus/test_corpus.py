@@ -59,6 +59,11 @@ def test_each_text_is_a_document_and_blank_ones_are_counted():
     assert corpus.notes == ("Left out 1 blank text.",)
 
 
+def test_lists_bare_types_and_missing_marks_are_taken_as_meant():
+    corpus = Corpus.from_tags([["a", "b", "c"]], [["person", "place", "e-mail"]], documents=[None])
+    assert corpus[0] == Sentence(["a", "b", "c"], [Span(2, 3, "e-mail"), Span(0, 1, "person"), Span(1, 2, "place")])
+
+
 def test_unify_types_renames_and_drops():
     corpus = Corpus.from_tags([["a", "b"]], [["B-person", "B-movie"]]).unify_types({"movie": "O"})
     assert corpus[0].spans == (Span(0, 1, "PER"),)
@@ -72,6 +77,10 @@ def test_unify_types_renames_and_drops():
         (lambda: Corpus.from_tags([["a", "b"]], [["O"]]), "2 tokens but 1 tags"),
         (lambda: Corpus.from_tags([["a"]], [[0]]), r"tags\[0\]"),
         (lambda: Corpus.from_tags(["a b"], [["O", "O"]]), r"tokens\[0\]"),
+        (lambda: Corpus.from_tags([["a"]], [["0"]]), "not ids"),
+        (lambda: Corpus.from_texts(["cut \ud83d"]), "surrogate"),
+        (lambda: Corpus.from_texts(["a"], language="german"), "language code"),
+        (lambda: Sentence("a b"), "list of tokens"),
         (lambda: Corpus(["a b"]), "from_texts"),
         (lambda: numbered(["a", "a"]).split(), "one document"),
         (lambda: numbered(["a", "b"]).split(80), "between 0 and 1"),

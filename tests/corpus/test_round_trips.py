@@ -104,6 +104,11 @@ def test_a_stray_first_line_does_not_turn_json_lines_into_prose(read_text, first
         read_text(f'{first_line}\n{{"tokens": ["a"]}}\n')
 
 
+def test_a_file_named_jsonl_is_never_read_as_prose(read_text):
+    with pytest.raises(InputError, match="no list of strings"):
+        read_text('"Hello Bob."\n', "data.jsonl")
+
+
 def test_whole_floats_are_indices(read_text):
     [sentence] = read_text('{"tokens": ["a"], "spans": [{"start": 0.0, "end": 1.0, "label": "X"}]}')
     assert sentence.name(sentence.spans[0]) == "a"
@@ -121,7 +126,7 @@ def test_unknown_keys_travel_in_meta(read_text):
         ('{"tokens": []}', "no list of strings"),
         ('{"tokens": ["a", 1]}', "no list of strings"),
         ('{"tokens": ["a"], "version": 2}', "Upgrade jaxshift"),
-        ('{"tokens": ["a"], "ner_tags": ["O"]}', "ner_tags"),
+        ('{"tokens": ["a"], "spans": null, "ner_tags": ["O"]}', "ner_tags"),
         ('{"tokens": ["a"], "spans": [{"start": 0, "end": 2, "label": "X"}]}', "does not lie within"),
         ('{"tokens": ["a"], "spans": [{"start": 0, "end": 0, "label": "X"}]}', "does not lie within"),
         ('{"tokens": ["a"], "spans": [[0, 1, "X"]]}', "lacks a label"),

@@ -32,6 +32,7 @@ def spaced(corpus):
             "en",
             ["@zoe see https://example.com/a?b=1 , or a.b@example.com #fun :)"],
         ),
+        ("He left the U.S.", "en", ["He left the U.S."]),
         ("ok👍🏽 love❤️", "en", ["ok 👍🏽 love ❤️"]),
         ("L'eau est froide aujourd'hui.", "fr-CA", ["L' eau est froide aujourd'hui ."]),
         ("我爱猫。你呢？", "zh", ["我 爱 猫 。", "你 呢 ？"]),
@@ -55,6 +56,22 @@ def test_lines_without_full_stops_are_separate_messages(read_text):
     assert len(read_text("\n".join(posts))) >= len(posts)
 
 
+@pytest.mark.parametrize(
+    "line", ["2024-01-02 12:00:01 INFO user bob logged in from host", "Three dead after storm hits the north"]
+)
+def test_lines_of_like_length_are_not_taken_for_wrapped(read_text, line):
+    assert len(read_text(f"{line}.\n" + f"{line}\n" * 30 + f"{line}.")) == 32
+
+
+def test_the_lines_format_neither_joins_nor_splits(read_text):
+    assert len(read_text(textwrap.fill(PARAGRAPH, 60), format="lines")) == 5
+
+
+def test_texts_in_memory_are_cut_like_files(read_text):
+    for text in ("Hi Bob\nmy parcel is late\nthanks", textwrap.fill(PARAGRAPH, 60)):
+        assert spaced(Corpus.from_texts([text])) == spaced(read_text(text))
+
+
 @pytest.mark.parametrize("width", [40, 72, 100])
 def test_wrapped_text_reads_like_its_paragraphs(read_text, width):
     wrapped = read_text("\n\n".join([textwrap.fill(PARAGRAPH, width)] * 2))
@@ -67,6 +84,9 @@ def test_wrapped_text_reads_like_its_paragraphs(read_text, width):
     [
         "Hello, world.\nGood morning, Oslo.\n",
         "Thanks\n",
+        "Thanks!\n\nJohn\n",
+        "Hi,\n\nMy parcel has not arrived.\n\nThanks,\nBob\nBy e-mail\n",
+        "你好\n谢谢你\n我的订单在哪里？\n\n好的！\n",
         "Order late\nCard declined\nApp crashes\n",
         "It costs 1,200 euros.\nWe sold 3,400 units.\n",
         "[Laughter] Thank you.\n",

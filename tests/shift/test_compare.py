@@ -232,6 +232,19 @@ def test_a_matrix_tells_corpora_of_one_name_apart():
     assert jaxshift.matrix(dict(zip("ab", halves, strict=True)), tests=COUNTS).corpora == ("a", "b")
 
 
+@pytest.mark.parametrize(
+    "options", [{"label_map": "a=b"}, {"tests": None}, {"min_distance": None}, {"alpha": "0.05"}, {"seed": 0.5}]
+)
+def test_an_option_of_the_wrong_type_is_named(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        jaxshift.compare("demo:news", "demo:posts", **options)
+
+
+def test_numpy_numbers_are_options_too():
+    result = jaxshift.compare("demo:news", "demo:posts", tests=COUNTS, alpha=np.float32(0.25), seed=np.int64(1))
+    assert json.loads(to_json(result))["options"]["alpha"] == 0.25
+
+
 def test_an_empty_corpus_is_refused():
     with pytest.raises(InputError, match="holds no sentences"):
         jaxshift.compare("demo:news", Corpus([]))

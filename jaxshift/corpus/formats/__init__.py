@@ -1,5 +1,6 @@
 """The file formats, a module each, and the tables that lead to them."""
 
+import logging
 from collections.abc import Callable, Iterator
 
 from jaxshift.corpus.corpus import Corpus
@@ -12,6 +13,7 @@ READERS: dict[str, Callable[[TextFile, ReadOptions], Iterator[Sentence]]] = {
     "conll": columns.read,
     "jsonl": jsonl.read,
     "text": text.read,
+    "lines": text.read_lines,
 }
 # A writer yields the file's text, and appends to the list whatever the format could not hold.
 WRITERS: dict[str, Callable[[Corpus, list[str]], Iterator[str]]] = {
@@ -20,13 +22,16 @@ WRITERS: dict[str, Callable[[Corpus, list[str]], Iterator[str]]] = {
     "text": text.write,
 }
 EXTENSIONS = {".conll": "conll", ".tsv": "conll", ".iob": "conll", ".bio": "conll", ".jsonl": "jsonl", ".txt": "text"}
+_logger = logging.getLogger(__name__)
 
 
-def detect(file: TextFile, options: ReadOptions) -> str:
-    """Returns a file's format, judged by its content."""
-    if jsonl.matches(file):
-        return "jsonl"
-    if column_layout.matches(file, options):
-        return "conll"
-    foreign.refuse(file)
-    return "text"
+def choose(file: TextFile, options: ReadOptions) -> str:
+    """Returns a file's format: the one that the user named, or else the one that its content shows."""
+    found = "jsonl" if jsonl.matches(file) else "conll" if column_layout.matches(file, options) else None
+    if options.format is None and found is None:
+        foreign.refuse(file)
+    chosen = options.format or found or "text"
+    # One flag serves all of a command's files, and may have been meant for another.
+    if found not in (None, chosen) and any(map(str.strip, file.head)):
+        _logger.warning("%s: --format=%s was obeyed, but the file looks like %s.", file.path, chosen, found)
+    return chosen

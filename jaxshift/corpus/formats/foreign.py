@@ -13,12 +13,12 @@ _OPENINGS = {
     "bracketed CoNLL-2012 columns": re.compile(r"#\s*begin document"),
     "a PDF or RTF document": re.compile(r"%PDF-|\{\\rtf"),
 }
+_HEADER_ROW = re.compile(r"[A-Za-z_]+([,;][A-Za-z_]+)+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _INLINE_TAG = re.compile(r"\S[/|_](O|[BI]-\w+)(?!\S)")
 
 
 def _is_table(file: TextFile, lines: list[str]) -> bool:
-    named_table = file.path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
     for delimiter in ",;\t|":
         try:
             rows = list(csv.reader((_THOUSANDS.sub("", line.strip()) for line in lines), delimiter=delimiter))
@@ -29,7 +29,7 @@ def _is_table(file: TextFile, lines: list[str]) -> bool:
         tight = sum(not cell.startswith(" ") for row in rows if len(row) == width for cell in row[1:2])
         if width > 1 and num_rows > 1 and tight >= 0.8 * len(rows):
             return True
-    return named_table
+    return file.is_named(".csv", ".tsv") or bool(_HEADER_ROW.fullmatch(lines[0].strip()))
 
 
 def _has_code_column(lines: list[str]) -> bool:

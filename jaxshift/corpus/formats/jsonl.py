@@ -24,9 +24,9 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def matches(file: TextFile) -> bool:
-    """Returns whether the first line, or a good part of the others, starts a JSON object."""
+    """Returns whether the file is so named, or its first line or a good part of the others starts a JSON object."""
     starts = [re.match(r'\s*\{\s*"', line) is not None for line in file.head[:100] if line.strip()]
-    return any(starts[:1]) or 3 * sum(starts) >= len(starts) > 0
+    return file.is_named(".jsonl") or any(starts[:1]) or 3 * sum(starts) >= len(starts) > 0
 
 
 def _is_strings(value: Any) -> bool:
@@ -79,7 +79,7 @@ def _check(row: Any) -> None:
         raise InputError(f"has format version {quote(row['version'])}; this release reads {VERSION}. Upgrade jaxshift.")
     if not isinstance(row, dict) or not _is_strings(row.get("tokens")) or not row["tokens"]:
         raise InputError(f'has no list of strings under "tokens". Write each line like {_EXAMPLE}.')
-    if "spans" not in row and (foreign := sorted(_FOREIGN_LABELS & row.keys())):
+    if row.get("spans") is None and (foreign := sorted(_FOREIGN_LABELS & row.keys())):
         raise InputError(f'has labels under "{foreign[0]}", which jaxshift does not read. Write lines like {_EXAMPLE}.')
     expected = {"spans": (list,), "document": (str, int), "text": (str,), "meta": (dict,)}
     for key, kinds in expected.items():

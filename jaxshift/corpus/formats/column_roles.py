@@ -1,0 +1,54 @@
+"""Tells tags, tokens and identifiers apart by the values in a column."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+from jaxshift.corpus.tags import OUTSIDE, is_tag
+
+_PHRASE_CHUNKS = frozenset({"NP", "VP", "PP"})
+_NUMBERED = re.compile(r"[\w.:#\-]*\d[\w.:\-]*")
+_MOST_BARE_TYPES = 200
+_FEWEST_TO_JUDGE = 4
+
+
+def mostly_tags(values: Sequence[str]) -> bool:
+    return 2 * sum(map(is_tag, values)) > len(values)
+
+
+def _holds_tags(values: Sequence[str]) -> bool:
+    # Bare types are a few names, among which O is common.
+    names = set(values) - OUTSIDE
+    outside_is_common = 10 * sum(value in OUTSIDE for value in values) >= len(values) > 0
+    bare = outside_is_common and len(names) <= _MOST_BARE_TYPES and all(name[:1].isalpha() for name in names)
+    return bare or mostly_tags(values)
+
+
+def _holds_chunks(values: Sequence[str]) -> bool:
+    return any(value[2:].upper() in _PHRASE_CHUNKS for value in set(values))
+
+
+def tag_columns(columns: Sequence[Sequence[str]]) -> list[int]:
+    """Returns the columns that could hold entity tags."""
+    candidates = [index for index in range(1, len(columns)) if _holds_tags(columns[index])]
+    if not candidates and len(columns) == 2 and len(columns[0]) > 1 and mostly_tags(columns[0]):
+        return [0]  # The tag comes first, as in the MIT movie and restaurant corpora.
+    # CoNLL-2003 has a column of phrase chunks that looks just like tags.
+    if len(columns) > 2:
+        candidates = [index for index in candidates if not _holds_chunks(columns[index])]
+    return [index for index in candidates if set(columns[index]) - OUTSIDE] or candidates[-1:]
+
+
+def repeats(values: Sequence[str]) -> bool:
+    """Returns whether most rows repeat the row above, as the name of a sentence or document does."""
+    return 2 * sum(above == value for above, value in itertools.pairwise(values)) > len(values) >= _FEWEST_TO_JUDGE
+
+
+def _identifies(values: Sequence[str]) -> bool:
+    rows = values[1:]  # The first may be a header.
+    return repeats(values) or sum(bool(_NUMBERED.fullmatch(value)) for value in rows) >= 0.9 * len(rows) > 0
+
+
+def token_column(columns: Sequence[Sequence[str]], tag: int) -> int:
+    """Returns the first column before the tags that is not row numbers, offsets or identifiers."""
+    return next((index for index in range(tag) if not _identifies(columns[index])), 0) if tag else 1
