@@ -37,7 +37,9 @@ class Records:
 
     def _rows(self) -> dict[str, Any]:
         """Reads the file anew each time, so that several runs can fill different rows of it."""
-        stored = json.loads(self._path.read_text()) if self._path.exists() else self._header | {"rows": {}}
+        stored: dict[str, Any] = (
+            json.loads(self._path.read_text()) if self._path.exists() else self._header | {"rows": {}}
+        )
         if stored["settings"] != self._header["settings"]:
             raise SystemExit(f"{self._path} was made with {stored['settings']}. Delete it, or pass another --output.")
         return stored["rows"]

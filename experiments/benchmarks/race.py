@@ -44,7 +44,7 @@ def race(
             "version": first["version"],
             "first_seconds": round(first["seconds"], 2),
             "warm_seconds": seconds,
-            "median_seconds": statistics.median(seconds),
-            "peak_gb": round(warm[-1]["peak_gb"], 2),
+            "median_seconds": statistics.median(seconds) if seconds else None,
+            "peak_gb": round(replies[package][-1]["peak_gb"], 2),
         }
     return figures, {package: turns[-1]["output"] for package, turns in replies.items()}

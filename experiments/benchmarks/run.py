@@ -24,7 +24,7 @@ from experiments.records import Records
 
 _JOBS = flags.DEFINE_list("jobs", None, "The benchmarks to run; by default all.")
 _PEER_PYTHON = flags.DEFINE_string("peer_python", ".venv-peers/bin/python", "The interpreter that has the peers.")
-_NUM_ROUNDS = flags.DEFINE_integer("num_rounds", 5, "Timed turns for each tool.", lower_bound=1)
+_NUM_ROUNDS = flags.DEFINE_integer("num_rounds", 3, "Timed turns for each tool.", lower_bound=1)
 _OUTPUT = flags.DEFINE_string("output", "experiments/results/benchmarks.json", "The file of results.")
 
 _FEATURES = 384
@@ -51,7 +51,7 @@ def _mmd(scratch: pathlib.Path) -> dict[str, Any]:
 
 
 def _large_mmd(scratch: pathlib.Path) -> dict[str, Any]:
-    return race("mmd", _vectors(scratch, 50_000), {"jaxshift": sys.executable}, num_rounds=1)[0]
+    return race("mmd", _vectors(scratch, 50_000), {"jaxshift": sys.executable}, num_rounds=0)[0]
 
 
 def _embedding(scratch: pathlib.Path) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Checks a kernel's arguments: shapes always, and values wherever they are not being traced."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,7 +25,7 @@ def as_floats(name: str, values: ArrayLike, *, counts: bool = False) -> Array | 
     """Returns an array of at least float32 precision, left on the host in float64 if that is where it was."""
     try:
         is_jax = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(values)[:1])
-        array = jnp.asarray(values) if is_jax else np.asarray(values)
+        array: Any = jnp.asarray(values) if is_jax else np.asarray(values)
         array = array.astype((jnp if is_jax else np).result_type(array.dtype, np.float32))
         good = (abs(array) < _LARGEST) & ((array >= 0) | (not counts))
     except (TypeError, ValueError) as error:

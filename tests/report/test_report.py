@@ -106,7 +106,7 @@ def test_the_report_has_every_figure_and_needs_no_other_file(tiny_encoder):
 
 def test_the_heat_map_shows_each_pair_on_both_sides_of_the_diagonal():
     result = jaxshift.matrix(["demo:news", "demo:posts", "demo:tickets"], tests=["words"])
-    cells = [value for name, value in Page(to_html(result)).attributes if name == "style"]
+    cells = [value for name, value in Page(to_html(result)).attributes if name == "style" and "heat" in value]
     assert [cells[index] for index in (0, 1, 3)] == [cells[index] for index in (2, 4, 5)]
     assert "--heat:1.0" in cells
 
