@@ -22,7 +22,7 @@ _MIN_WORD_COUNT = 5
 # A p-value is safest with few, long units; an interval needs several a side.
 _FEWEST_UNITS_FOR_DISTANCE = 5
 _LEAKAGE_WARNING = 0.05
-_UNMARKED_WARNING = 500
+_UNMARKED_WARNING = 700
 
 
 class Pair:
