@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxshift.errors import InputError
 from jaxshift.stats import checks
-from jaxshift.stats.resampling import PermutationResult, permuted_splits, pvalue
+from jaxshift.stats.resampling import PermutationResult, permuted_splits, pvalue, smaller_side
 
 # Below this, differences in χ² are float32 rounding.
 RESOLUTION = 1e-5
@@ -75,8 +75,7 @@ def jensen_shannon(x: ArrayLike, y: ArrayLike) -> Float[Array, ""]:
 @functools.partial(jax.jit, static_argnames="num_resamples")
 def _test(key: PRNGKeyArray, x: Array, y: Array, groups: Array | None, num_resamples: int) -> PermutationResult:
     counts = jnp.concatenate([x, y])
-    smaller_side = (jnp.arange(len(counts)) < len(x)) == (len(x) <= len(y))
-    splits = permuted_splits(key, smaller_side, groups, num_resamples=num_resamples)
+    splits = permuted_splits(key, smaller_side(len(x), len(y)), groups, num_resamples=num_resamples)
     sizes = jnp.sum(counts, axis=1)
     shares = jnp.sum(jnp.where(splits, sizes, 0), axis=1) / jnp.sum(sizes)
     statistics = chi2_of_splits(splits, counts, jnp.sum(counts, axis=0), shares)

@@ -5,14 +5,13 @@ import functools
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxshift.errors import InputError
 from jaxshift.stats import checks
 from jaxshift.stats.gaussian_kernel import centred, kernel_sums, median_bandwidth, median_subsample
-from jaxshift.stats.resampling import PermutationResult, permuted_splits, pvalue
+from jaxshift.stats.resampling import PermutationResult, permuted_splits, pvalue, smaller_side
 
 # Below this, differences in MMD² are float32 rounding.
 RESOLUTION = 1e-7
@@ -45,10 +44,6 @@ def _checked_bandwidth(bandwidth: ArrayLike | None) -> ArrayLike | None:
     return bandwidth
 
 
-def _smaller_side(num_x: int, num_y: int) -> Bool[Array, " n+m"]:
-    return jnp.asarray((np.arange(num_x + num_y) < num_x) == (num_x <= num_y))
-
-
 @jax.jit
 def _score(x: Array, y: Array, splits: Array, bandwidth: ArrayLike | None) -> tuple[Array, Array]:
     points = centred(jnp.concatenate([x, y]))
@@ -69,14 +64,14 @@ def mmd2(x: ArrayLike, y: ArrayLike, *, bandwidth: ArrayLike | None = None) -> F
             512 of them, if there are more), so that rescaling the vectors changes nothing.
     """
     x, y = checks.as_samples(x, y)
-    return _score(x, y, _smaller_side(len(x), len(y))[None], _checked_bandwidth(bandwidth))[0][0]
+    return _score(x, y, smaller_side(len(x), len(y))[None], _checked_bandwidth(bandwidth))[0][0]
 
 
 @functools.partial(jax.jit, static_argnames="num_resamples")
 def _test(
     key: PRNGKeyArray, x: Array, y: Array, bandwidth: ArrayLike | None, groups: Array | None, num_resamples: int
 ) -> MMDResult:
-    splits = permuted_splits(key, _smaller_side(len(x), len(y)), groups, num_resamples=num_resamples)
+    splits = permuted_splits(key, smaller_side(len(x), len(y)), groups, num_resamples=num_resamples)
     statistics, scale = _score(x, y, splits, bandwidth)
     return MMDResult(statistics[0], pvalue(statistics, RESOLUTION), statistics[1:], scale)
 

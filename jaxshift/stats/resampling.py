@@ -70,6 +70,11 @@ def random_rotations(
     return observed[(items + offsets) % ring_size] & (items < ring_size)
 
 
+def smaller_side(num_x: int, num_y: int) -> Bool[Array, " n+m"]:
+    """Returns which of the pooled rows, x's first, belong to the smaller sample, whose sums round least."""
+    return (jnp.arange(num_x + num_y) < num_x) == (num_x <= num_y)
+
+
 def permuted_splits(
     key: PRNGKeyArray, observed: Bool[Array, " n"], groups: Int[Array, " n"] | None, *, num_resamples: int
 ) -> Bool[Array, "1+resamples n"]:
