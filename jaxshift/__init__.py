@@ -1,4 +1,4 @@
-"""Measures the shift between named-entity corpora, with JAX."""
+"""Measures the shift between named-entity corpora, and trains taggers for them, with JAX."""
 
 from typing import TYPE_CHECKING
 
@@ -7,36 +7,45 @@ from jaxshift.version import __version__
 
 if TYPE_CHECKING:
     from jaxshift import models, stats
-    from jaxshift.api import compare, convert, inspect, matrix, read
+    from jaxshift.api import compare, convert, evaluate, inspect, load_tagger, matrix, read, tag, train
     from jaxshift.corpus.corpus import Corpus
     from jaxshift.corpus.sentence import Sentence, Span
     from jaxshift.errors import InputError
+    from jaxshift.models.tagger import Tagger
     from jaxshift.report.html import save_report
+    from jaxshift.scoring.results import Evaluation
     from jaxshift.shift.results import Comparison, ShiftMatrix
 
 __all__ = [
     "Comparison",
     "Corpus",
+    "Evaluation",
     "InputError",
     "Sentence",
     "ShiftMatrix",
     "Span",
+    "Tagger",
     "__version__",
     "compare",
     "convert",
+    "evaluate",
     "inspect",
+    "load_tagger",
     "matrix",
     "models",
     "read",
     "save_report",
     "stats",
+    "tag",
+    "train",
 ]
 
 __getattr__, __dir__ = lazy.exports(
     __name__,
-    dict.fromkeys(["compare", "convert", "inspect", "matrix", "read"], "api")
+    dict.fromkeys(["compare", "convert", "evaluate", "inspect", "load_tagger", "matrix", "read", "tag", "train"], "api")
     | dict.fromkeys(["Sentence", "Span"], "corpus.sentence")
     | dict.fromkeys(["Comparison", "ShiftMatrix"], "shift.results")
     | {"Corpus": "corpus.corpus", "InputError": "errors", "save_report": "report.html"}
+    | {"Evaluation": "scoring.results", "Tagger": "models.tagger"}
     | {"models": "models", "stats": "stats"},
 )

@@ -2,14 +2,21 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Protocol
+
+
+class Advance(Protocol):
+    """Moves a bar on, and replaces the words beside it."""
+
+    def __call__(self, amount: int, status: str = "", /) -> None: ...
 
 
 @contextlib.contextmanager
-def progress_bar(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress_bar(description: str, total: int | None = None, *, done: int = 0) -> Iterator[Advance]:
     """Yields a function that advances the bar; without a total, the bar only shows that work goes on."""
     if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda _: None
+        yield lambda amount, status="": None
         return
     from rich import console, progress
 
@@ -18,8 +25,11 @@ def progress_bar(description: str, total: int | None = None) -> Iterator[Callabl
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn() if total else progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[status]}", markup=False),
     )
     stderr = console.Console(stderr=True)
-    with progress.Progress(*columns, console=stderr, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("".join(filter(str.isprintable, description)), total=total)
-        yield lambda amount: bar.advance(task, amount)
+    with progress.Progress(
+        *columns, console=stderr, transient=True, redirect_stdout=False, speed_estimate_period=300
+    ) as bar:
+        task = bar.add_task("".join(filter(str.isprintable, description)), total=total, completed=done, status="")
+        yield lambda amount, status="": bar.update(task, advance=amount, status=status)

@@ -57,7 +57,32 @@ def _their_embedding(task: dict[str, Any]) -> Callable[[], Any]:
     return lambda: model.encode(task["texts"], show_progress_bar=False)
 
 
+def _our_training(task: dict[str, Any]) -> Callable[[], Any]:
+    import jax
+
+    import jaxshift
+
+    # The commands keep compiled programs too. Compiling is not in either side's figure, only in the wait.
+    jax.config.update("jax_compilation_cache_dir", task["scratch"])
+    source = jaxshift.Corpus.from_tags(task["tokens"], task["tags"])
+
+    def run() -> Any:
+        record = jaxshift.train(source, model=task["model"], epochs=1, batch_size=task["batch_size"]).training
+        assert record
+        return [record.tokens_per_second, record.final_loss]
+
+    return run
+
+
+def _their_training(task: dict[str, Any]) -> Callable[[], Any]:
+    from experiments.benchmarks.their_trainer import train_once
+
+    return lambda: train_once(task)
+
+
 _JOBS = {
+    ("training", "jaxshift"): _our_training,
+    ("training", "transformers"): _their_training,
     ("mmd", "jaxshift"): _our_mmd,
     ("mmd", "alibi-detect"): _alibi_mmd,
     ("embedding", "jaxshift"): _our_embedding,

@@ -12,10 +12,8 @@ from jaxshift.corpus.formats import WRITERS
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("input", None, f"The corpus: {reading_flags.CORPUS_HELP}", values, required=True)
-    flags.DEFINE_string("output", None, "The file to write; a name ending in .gz is compressed.", values, required=True)
-    flags.DEFINE_string("to", None, f"One of {', '.join(WRITERS)}; by default the extension decides.", values)
+    output_flags.define_corpus_output(values, WRITERS)
     flags.DEFINE_bool("dedup", False, "Drop repeated sentences.", values)
-    flags.DEFINE_bool("overwrite", False, "Replace the output if it exists.", values)
     output_flags.define_printing(values)
     reading_flags.define(values)
 

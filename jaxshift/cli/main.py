@@ -17,6 +17,9 @@ from jaxshift.version import __version__
 COMMANDS = {
     "compare": "Find whether two corpora differ, by how much, and in what.",
     "matrix": "Compare every pair of several corpora.",
+    "train": "Fine-tune a tagger, on one device or many hosts.",
+    "evaluate": "Score a tagger, or any tool's predictions, on labelled text.",
+    "tag": "Find the entities in a file.",
     "inspect": "Show how a corpus is read: its format, size and entity types.",
     "convert": "Write a corpus in another format.",
     "demo": "Compare two small bundled corpora.",
@@ -31,9 +34,9 @@ class _Warnings(logging.Handler):
 
 
 def _overview() -> str:
-    listing = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     return (
-        "jaxshift measures the shift between named-entity corpora.\n\n"
+        "jaxshift measures the shift between named-entity corpora, and trains taggers for them.\n\n"
         f"Usage: jaxshift COMMAND --flag=value ...\n\n{listing}\n\n"
         "`jaxshift COMMAND --help` lists a command's flags; --flagfile=FILE reads them from a file."
     )
@@ -46,7 +49,7 @@ def _command_help(about: str, values: flags.FlagValues) -> str:
         default = "" if flag.boolean or flag.default in (None, []) else f" Default: {flag.default_unparsed}."
         text = textwrap.wrap(flag.help + default, 76, break_on_hyphens=False)
         shown = f"--no{name}" if flag.boolean and flag.default else f"--{name}"
-        lines.append(f"  {shown:<18}" + ("\n" + " " * 20).join(text))
+        lines.append(f"  {shown:<23}" + ("\n" + " " * 25).join(text))
     return "\n".join(lines)
 
 
@@ -92,7 +95,7 @@ def main(arguments: Sequence[str]) -> int:
     except InputError as error:
         logger.error("%s", error)
     except MemoryError:
-        logger.error("Out of memory. Use a part of the corpora, or lower --max_sentences or --num_resamples.")
+        logger.error("Out of memory. Use a part of the corpora, a smaller model, or fewer sentences or resamples.")
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:

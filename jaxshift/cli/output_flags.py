@@ -2,12 +2,12 @@
 
 import logging
 import sys
+from collections.abc import Iterable
 
 from absl import flags
 
-from jaxshift.corpus.summary import CorpusSummary
 from jaxshift.files import private_cache
-from jaxshift.report.data import to_json
+from jaxshift.report.data import Result, to_json
 from jaxshift.report.wording import visible
 from jaxshift.shift.results import Comparison, ShiftMatrix
 
@@ -20,11 +20,21 @@ def define_printing(values: flags.FlagValues) -> None:
     flags.DEFINE_bool("redact", False, "Leave the corpora's words and sentences out of reports and messages.", values)
 
 
+def define_corpus_output(values: flags.FlagValues, formats: Iterable[str]) -> None:
+    flags.DEFINE_string("output", None, "The file to write; a name ending in .gz is compressed.", values, required=True)
+    flags.DEFINE_string("to", None, f"One of {', '.join(formats)}; by default the extension decides.", values)
+    flags.DEFINE_bool("overwrite", False, "Replace the output if it exists.", values)
+
+
 def define(values: flags.FlagValues) -> None:
     define_printing(values)
     flags.DEFINE_string("report_dir", None, "A folder to write report.html into.", values)
     flags.DEFINE_bool("overwrite", False, "Replace files that are in the way.", values)
-    flags.DEFINE_bool("cache", True, "Keep no embeddings or compiled programs on disk.", values)
+    define_cache(values, "embeddings or compiled programs")
+
+
+def define_cache(values: flags.FlagValues, contents: str = "compiled programs") -> None:
+    flags.DEFINE_bool("cache", True, f"Keep no {contents} on disk.", values)
     flags.DEFINE_string(
         "cache_dir", None, "Where they are kept; by default JAXSHIFT_CACHE or the user's cache.", values
     )
@@ -54,7 +64,7 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
-def print_result(result: CorpusSummary | Comparison | ShiftMatrix, values: flags.FlagValues) -> None:
+def print_result(result: Result, values: flags.FlagValues) -> None:
     if values.json:
         print(to_json(result))
     else:

@@ -1,5 +1,7 @@
 """The flags of every command that reads a corpus."""
 
+from typing import Any
+
 from absl import flags
 
 from jaxshift import api
@@ -20,15 +22,16 @@ def define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("data_dir", None, "The folder of the corpus:NAME files; by default JAXSHIFT_DATA.", values)
 
 
-def read(argument: str, values: flags.FlagValues) -> Corpus:
-    """Reads a corpus as the flags say. They describe the user's own files, so named corpora ignore them."""
+def keywords(argument: str, values: flags.FlagValues) -> dict[str, Any]:
+    """Returns the flags as keywords of `read`. They describe the user's own files, so named corpora ignore them."""
     if argument.startswith(("corpus:", "demo:")):
-        return api.read(argument, data_dir=values.data_dir)
-    return api.read(
-        argument,
-        format=values.format,
-        language=values.language,
-        encoding=values.encoding,
-        token_column=values.token_column,
-        tag_column=values.tag_column,
-    )
+        return {"data_dir": values.data_dir}
+    return {name: values[name].value for name in ("format", "language", "encoding", "token_column", "tag_column")}
+
+
+def read(argument: str, values: flags.FlagValues) -> Corpus:
+    return api.read(argument, **keywords(argument, values))
+
+
+def read_if_given(argument: str | None, values: flags.FlagValues) -> Corpus | None:
+    return None if argument is None else read(argument, values)

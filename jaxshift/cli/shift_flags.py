@@ -7,6 +7,7 @@ from typing import Any
 from absl import flags
 
 from jaxshift.cli import output_flags, reading_flags
+from jaxshift.cli.flag_types import define_label_map, pairs_of
 from jaxshift.errors import InputError
 from jaxshift.models import DEFAULT_ENCODER
 from jaxshift.shift.options import SCHEMES, CompareOptions
@@ -33,25 +34,15 @@ def define(values: flags.FlagValues) -> None:
         "min_distance", [], "The least distance that counts as a shift: 0.05, or words=0.1,embeddings=0.01.", values
     )
     flags.DEFINE_bool("dedup", False, "Drop each corpus's repeated sentences first.", values)
-    flags.DEFINE_list("label_map", [], "More type names to unify, as in facility=ORG,movie=O; O drops a type.", values)
+    define_label_map(values)
     flags.DEFINE_bool("fail_on_shift", False, f"Exit with status {_SHIFT_FOUND} if there is a shift.", values)
     output_flags.define(values)
     reading_flags.define(values)
 
 
-def _pairs(flag: str, items: list[str]) -> dict[str, str]:
-    pairs = {}
-    for item in filter(None, items):
-        key, _, value = map(str.strip, item.partition("="))
-        if not key or not value or key in pairs:
-            raise InputError(f"--{flag} has {item!r}. Give each name once, as NAME=VALUE, with commas between.")
-        pairs[key] = value
-    return pairs
-
-
 def _min_distance(items: list[str]) -> float | dict[str, float]:
     is_one_number = len(items) == 1 and "=" not in items[0]
-    texts = {"": items[0]} if is_one_number else _pairs("min_distance", items)
+    texts = {"": items[0]} if is_one_number else pairs_of("min_distance", items)
     try:
         distances = {test: float(text) for test, text in texts.items()}
     except ValueError:
@@ -69,7 +60,7 @@ def keywords(values: flags.FlagValues) -> dict[str, Any]:
         alpha=values.alpha,
         min_distance=_min_distance(values.min_distance),
         dedup=values.dedup,
-        label_map=_pairs("label_map", values.label_map),
+        label_map=pairs_of("label_map", values.label_map),
         seed=values.seed,
     )
     for flag, test in _USED_ONLY_BY.items():

@@ -6,7 +6,7 @@ import os
 from etils import epath
 
 from jaxshift.errors import InputError, suggest
-from jaxshift.files import to_path
+from jaxshift.files import PathLike, to_path
 
 _SPLITS = ("train", "dev", "test")
 _GENRES = ("interview", "news", "voyage", "whow")
@@ -35,7 +35,7 @@ _VIEWS: dict[str, dict[str, list[str]]] = {
 }
 
 
-def catalog_paths(name: str, data_dir: str | None) -> list[epath.Path]:
+def catalog_paths(name: str, data_dir: PathLike | None) -> list[epath.Path]:
     """Returns the files and folders of `NAME` or `NAME/PART`."""
     corpus, _, part = name.partition("/")
     if corpus not in _PARTS:

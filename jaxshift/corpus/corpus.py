@@ -157,12 +157,19 @@ class Corpus:
 
     def unify_types(self, label_map: Mapping[str, str] | None = None) -> Self:
         """Returns the corpus with the usual type names (`person` becomes `PER`); mapping a type to `O` drops it."""
-        names = unify_type_names(self.entities or (), label_map)
+        return self.rename_types(unify_type_names(self.entities or (), label_map))
+
+    def rename_types(self, names: Mapping[str, str | None]) -> Self:
+        """Returns the corpus with each type under the name given for it, or dropped if that is None."""
 
         def renamed(sentence: Sentence) -> Sentence:
             if not sentence.spans:
                 return sentence
-            spans = {dataclasses.replace(span, label=name) for span in sentence.spans if (name := names[span.label])}
+            spans = {
+                dataclasses.replace(span, label=name)
+                for span in sentence.spans
+                if (name := names.get(span.label, span.label))
+            }
             return dataclasses.replace(sentence, spans=tuple(sorted(spans)))
 
         return dataclasses.replace(self, sentences=[renamed(sentence) for sentence in self])

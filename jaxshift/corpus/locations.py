@@ -9,7 +9,7 @@ from etils import epath
 
 from jaxshift.corpus import catalog
 from jaxshift.errors import InputError, plural
-from jaxshift.files import to_path
+from jaxshift.files import PathLike, to_path
 
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]es?|copying|notice|citation|attribution|references)(\.(md|txt|rst|cff))?"
@@ -51,7 +51,7 @@ def _matches(argument: str) -> list[epath.Path]:
     return sorted(found, key=_natural_order)
 
 
-def find_files(argument: str, data_dir: str | None, notes: list[str]) -> tuple[list[epath.Path], bool]:
+def find_files(argument: str, data_dir: PathLike | None, notes: list[str]) -> tuple[list[epath.Path], bool]:
     """Returns the files in reading order, and whether each one is a document rather than a split."""
     if not argument:
         raise InputError("A corpus argument is empty. Give a path, a quoted glob, demo:NAME or corpus:NAME.")

@@ -2,6 +2,8 @@
 
 import dataclasses
 
+from jaxshift.files import PathLike
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReadOptions:
@@ -12,4 +14,4 @@ class ReadOptions:
     encoding: str | None = None
     token_column: int | None = None
     tag_column: int | None = None
-    data_dir: str | None = None
+    data_dir: PathLike | None = None

@@ -2,13 +2,12 @@
 
 import functools
 import itertools
-import sys
 from collections.abc import Iterable, Iterator
 
 import regex
 import sentencex
 
-from jaxshift.corpus.sentence import Sentence, shared_pair
+from jaxshift.corpus.sentence import Sentence, shared_pair, shared_word
 from jaxshift.errors import InputError
 
 # Penn Treebank conventions, plus the tokens of social media. docs/corpora.md says why this is not a library call.
@@ -71,7 +70,7 @@ def _language_code(language: str) -> str:
 def sentence(text: str, language: str, document: str | None = None) -> Sentence:
     """Returns a text that is not blank as one unlabelled sentence."""
     offsets = tuple(shared_pair(*pair) for pair in _word_offsets(text, _language_code(language)))
-    return Sentence(tuple(sys.intern(text[start:end]) for start, end in offsets), None, document, text, offsets)
+    return Sentence(tuple(shared_word(text[start:end]) for start, end in offsets), None, document, text, offsets)
 
 
 def is_wrapped(lines: Iterable[str]) -> bool:

@@ -10,12 +10,18 @@ from jaxshift.errors import InputError
 
 @dataclasses.dataclass(frozen=True, slots=True, order=True)
 class Span:
-    """An entity that covers `tokens[start:end]`; `score` is a tagger's confidence in it."""
+    """An entity that covers `tokens[start:end]`.
+
+    Attributes:
+        score: A tagger's confidence in it.
+        prefixes: Those of its first and last tag, such as "BI", if it was made from tags. Strict scoring needs them.
+    """
 
     start: int
     end: int
     label: str
     score: float | None = dataclasses.field(default=None, compare=False)
+    prefixes: str | None = dataclasses.field(default=None, compare=False, repr=False)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -30,6 +36,8 @@ class Sentence:
         offsets: Each token's start and end in `text`.
         subwords: Each token's pieces, where they were chosen ahead of the tokenizer.
         meta: Whatever else came with it, passed through untouched.
+        file: The file it was read from, for messages.
+        line: The line of that file on which it starts, if known.
     """
 
     tokens: tuple[str, ...]
@@ -39,6 +47,8 @@ class Sentence:
     offsets: tuple[tuple[int, int], ...] | None = None
     subwords: tuple[tuple[str, ...], ...] | None = None
     meta: Mapping[str, Any] | None = dataclasses.field(default=None, hash=False)
+    file: str | None = dataclasses.field(default=None, compare=False, repr=False)
+    line: int | None = dataclasses.field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.tokens, str):
@@ -58,3 +68,9 @@ class Sentence:
 def shared_pair(start: int, end: int) -> tuple[int, int]:
     """Returns one object for equal offsets, which would otherwise take most of a large corpus's memory."""
     return start, end
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def shared_word(word: str) -> str:
+    """Returns one object for a common word. `sys.intern` would keep every word for ever on Python 3.12."""
+    return word

@@ -13,6 +13,7 @@ OUTSIDE = frozenset({"O", "o"})
 _PREFIXED = re.compile(r"([BIMESLU])[-_](.+)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(.+)-([BIMES])")
 _UNTYPED = frozenset("BIES")
+_PREFIX_PAIRS = {(first, last): first + last for first in "BIMESLU" for last in "BIMESLU"}
 
 
 def _position_and_type(tag: str) -> tuple[str, str] | None:
@@ -35,7 +36,8 @@ def are_bare(tags: Iterable[str]) -> bool | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _parse(tag: str, bare: bool) -> tuple[str, str | None]:
+def parse_tag(tag: str, bare: bool) -> tuple[str, str | None]:
+    """Returns a tag's prefix, and its type unless it is `O`."""
     if tag in OUTSIDE:
         return "O", None
     position, label = (None if bare else _position_and_type(tag)) or ("I", tag)
@@ -49,22 +51,23 @@ def spans_from_tags(tags: Sequence[str], *, bare: bool = False) -> tuple[Span, .
     a prefix counts as I-; with `bare`, no tag has a prefix, so that a type such as `e-mail` stays whole.
     """
     spans = []
-    start, current = 0, None
+    start, current, first, last = 0, None, "", ""
     for index, tag in enumerate(tags):
         if current is None and tag == "O":
             continue
-        prefix, label = _parse(tag, bare)
+        prefix, label = parse_tag(tag, bare)
         if current is not None and (label != current or prefix in "BSU"):
-            spans.append(Span(start, index, current))
+            spans.append(Span(start, index, current, None, _PREFIX_PAIRS[first, last]))
             current = None
         if label is not None:
             if current is None:
-                start, current = index, label
+                start, current, first = index, label, prefix
+            last = prefix
             if prefix in "ELSU":
-                spans.append(Span(start, index + 1, current))
+                spans.append(Span(start, index + 1, current, None, _PREFIX_PAIRS[first, last]))
                 current = None
     if current is not None:
-        spans.append(Span(start, len(tags), current))
+        spans.append(Span(start, len(tags), current, None, _PREFIX_PAIRS[first, last]))
     return tuple(spans)
 
 

@@ -8,9 +8,12 @@ import itertools
 import json
 import os
 import re
+import shutil
+import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 from etils import epath
 
@@ -18,6 +21,7 @@ from jaxshift.errors import InputError
 
 _HEAD_LINES = 5000
 _CHUNK_CHARACTERS = 1 << 16
+_PIPED_IN_MEMORY = 1 << 23
 # Python's csv module doubles the carriage return on Windows.
 _LINE_END = re.compile(r"\r\r?\n|\r")
 # Files joined with `cat` have a byte-order mark at the start of each part. One that stands alone is a token.
@@ -43,6 +47,10 @@ class TextFile:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    @functools.cached_property
+    def name(self) -> str:
+        return str(self.path)
 
     def is_named(self, *extensions: str) -> bool:
         return self.path.name.lower().removesuffix(".gz").endswith(extensions)
@@ -92,12 +100,41 @@ class TextFile:
 
     def _open(self) -> IO[bytes]:
         is_pipe = os.path.exists(self.path) and not os.path.isfile(self.path)
-        return io.BytesIO(self._piped) if is_pipe else self.path.open("rb")
+        return io.BufferedReader(_Cursor(self._piped)) if is_pipe else self.path.open("rb")
 
     @functools.cached_property
-    def _piped(self) -> bytes:
+    def _piped(self) -> IO[bytes]:
+        """A copy of what a pipe gave. A large one goes to a private file without a name, not into memory."""
+        copy = tempfile.SpooledTemporaryFile(_PIPED_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, copy.close)
         with open(self.path, "rb") as pipe:
-            return pipe.read()
+            shutil.copyfileobj(pipe, copy)
+        return copy
+
+
+class _Cursor(io.RawIOBase):
+    """A place in a file that others read too, and that stays open."""
+
+    def __init__(self, shared: IO[bytes]) -> None:
+        self._shared, self._position = shared, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._shared.seek(self._position)
+        self._position = self._shared.seek(offset, whence)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._shared.seek(self._position)
+        data = self._shared.read(len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
 def _peek(stream: IO[bytes] | gzip.GzipFile, size: int) -> bytes:

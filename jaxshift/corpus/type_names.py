@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from jaxshift.errors import InputError
+from jaxshift.errors import InputError, suggest
 
 # The single letters are CEREC's, whose type O is an organisation and not the outside tag.
 _ALIASES = {
@@ -43,3 +43,23 @@ def unused_keys(names: Iterable[str], label_map: Mapping[str, str] | None) -> li
     """Returns the keys of `label_map` that match no type, which are probably typing errors."""
     known = {form for name in names for form in (name.casefold(), _fold(name))}
     return [key for key in label_map or {} if key.casefold() not in known]
+
+
+def chosen_types(unified: Mapping[str, str | None], types: Iterable[str] | None, *, lacking: str) -> set[str]:
+    """Returns the unified names that `--types` asks for, as written or by their usual names; by default all.
+
+    Args:
+        unified: What `unify_type_names` gave.
+        types: The user's choice.
+        lacking: Completes "which ..." in the message about a name that is not there.
+    """
+    known = {_fold(old): new for old, new in unified.items() if new} | {
+        _fold(new): new for new in unified.values() if new
+    }
+    for name in types or ():
+        if _fold(name) not in known:
+            offered = dict.fromkeys(known.values())
+            raise InputError(
+                f"--types names {name}, which {lacking}. {suggest(name, offered) if offered else 'Leave it out.'}"
+            )
+    return set(known.values()) if types is None else {known[_fold(name)] for name in types}

@@ -1,16 +1,16 @@
-"""Writes a `Corpus` in the format that the user names or the extension implies."""
+"""Writes sentences in the format that the user names or the extension implies."""
 
 import gzip
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from jaxshift.corpus import formats
-from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError, suggest
 from jaxshift.files import PathLike, write_whole
 
-_SENTENCES_PER_CHUNK = 10_000
+_SENTENCES_PER_CHUNK = 1000
 
 
 def output_format(output: PathLike, to: str | None) -> str:
@@ -30,9 +30,11 @@ def _encoded(pieces: Iterator[str], compress: bool) -> Iterator[bytes]:
         yield gzip.compress(chunk, mtime=0) if compress else chunk
 
 
-def write_corpus(corpus: Corpus, output: PathLike, *, to: str | None, overwrite: bool) -> list[str]:
+def write_sentences(
+    sentences: Iterable[Sentence], output: PathLike, *, name: str, to: str | None, overwrite: bool
+) -> list[str]:
     """Writes UTF-8, compressed if the name ends in .gz, and returns notes on what the format could not hold."""
     notes: list[str] = []
-    pieces = formats.WRITERS[output_format(output, to)](corpus, notes)
+    pieces = formats.WRITERS[output_format(output, to)](sentences, name, notes)
     write_whole(output, _encoded(pieces, os.fspath(output).lower().endswith(".gz")), overwrite=overwrite)
     return notes

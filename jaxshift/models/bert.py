@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax.typing import DTypeLike
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from jaxshift.models.config import BertConfig
+from jaxshift.models.dropout import draw_seeds, dropout
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     # jax.nn.gelu's exact form goes through erfc, which is several times slower than erf on a CPU.
@@ -42,18 +43,26 @@ class Layer(nnx.Module):
         self.out_norm = _layer_norm(config, rngs)
 
     def __call__(
-        self, x: Float[Array, "tokens hidden"], visible: Bool[Array, "batch seq seq"]
+        self,
+        x: Float[Array, "tokens hidden"],
+        visible: Bool[Array, "batch seq seq"],
+        seeds: UInt32[Array, "3 2"] | None,
+        dropout_rate: float,
     ) -> Float[Array, "tokens hidden"]:
-        x = self.attention_norm(x + self.attention_out(self._attend(x, visible)))
-        return self.out_norm(x + self.down(_ACTIVATIONS[self.config.activation](self.up(x))))
+        def drop(values: Array, place: int) -> Array:
+            return dropout(values, None if seeds is None else seeds[place], dropout_rate)
+
+        attended = self._attend(x, visible, lambda weights: drop(weights, 0))
+        x = self.attention_norm(x + drop(self.attention_out(attended), 1))
+        return self.out_norm(x + drop(self.down(_ACTIVATIONS[self.config.activation](self.up(x))), 2))
 
     def _attend(
-        self, x: Float[Array, "tokens hidden"], visible: Bool[Array, "batch seq seq"]
+        self, x: Float[Array, "tokens hidden"], visible: Bool[Array, "batch seq seq"], drop: Callable[[Array], Array]
     ) -> Float[Array, "tokens hidden"]:
         by_head = (*visible.shape[:2], self.config.num_heads, -1)
         query, key, value = (project(x).reshape(by_head) for project in (self.query, self.key, self.value))
         scores = jnp.einsum("bqhd,bkhd->bhqk", query * query.shape[-1] ** -0.5, key, preferred_element_type=jnp.float32)
-        weights = jax.nn.softmax(jnp.where(visible[:, None], scores, -1e9)).astype(value.dtype)
+        weights = drop(jax.nn.softmax(jnp.where(visible[:, None], scores, -1e9))).astype(value.dtype)
         return jnp.einsum("bhqk,bkhd->bqhd", weights, value).reshape(x.shape)
 
 
@@ -75,7 +84,12 @@ class Bert(nnx.Module):
         self.layers = make_layers(jax.random.split(rngs.params(), config.num_layers))
 
     def __call__(
-        self, ids: Int[Array, "batch seq"], segments: Int[Array, "batch seq"] | None = None
+        self,
+        ids: Int[Array, "batch seq"],
+        segments: Int[Array, "batch seq"] | None = None,
+        *,
+        dropout_key: PRNGKeyArray | None = None,
+        dropout_rate: float = 0.1,
     ) -> Float[Array, "batch seq hidden"]:
         """Returns the last layer's hidden states.
 
@@ -83,6 +97,8 @@ class Bert(nnx.Module):
             ids: Subword ids. A sentence may have at most `config.max_length`; a longer one gives NaN.
             segments: Which sentence of its row each subword belongs to, from 1, and 0 for padding; an ordinary
                 attention mask will do. Sentences do not see each other, and each counts its positions from its start.
+            dropout_key: Turns dropout on, for training.
+            dropout_rate: The share of hidden states and attention weights that it drops.
         """
         segments = jnp.ones_like(ids) if segments is None else jnp.asarray(segments)
         x = self.words(ids) + self.positions(positions_within(segments) + self.config.first_position)
@@ -91,10 +107,14 @@ class Bert(nnx.Module):
         visible = segments[:, :, None] == segments[:, None, :]
         graph, stacked = nnx.split(self.layers)
 
-        def apply_layer(x: Array, weights: nnx.State) -> tuple[Array, None]:
-            return nnx.merge(graph, weights)(x, visible), None
+        def apply_layer(x: Array, layer: tuple[nnx.State, Array | None]) -> tuple[Array, None]:
+            weights, seeds = layer
+            return nnx.merge(graph, weights)(x, visible, seeds, dropout_rate), None
 
-        flat, _ = jax.lax.scan(apply_layer, self.embedding_norm(x).reshape(-1, x.shape[-1]), stacked)
+        seeds = draw_seeds(dropout_key, dropout_rate, (1 + self.config.num_layers, 3))
+        first_seed, layer_seeds = (None, None) if seeds is None else (seeds[0, 0], seeds[1:])
+        flat = dropout(self.embedding_norm(x).reshape(-1, x.shape[-1]), first_seed, dropout_rate)
+        flat, _ = jax.lax.scan(apply_layer, flat, (stacked, layer_seeds))
         return flat.reshape(x.shape)
 
 

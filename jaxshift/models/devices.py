@@ -1,7 +1,13 @@
 """What depends on the hardware at hand."""
 
+import contextlib
+from collections.abc import Iterator
+
 import jax
 import numpy as np
+
+from jaxshift.errors import InputError, suggest
+from jaxshift.models import DTYPES
 
 
 def local_mesh() -> jax.sharding.Mesh:
@@ -9,11 +15,33 @@ def local_mesh() -> jax.sharding.Mesh:
     return jax.sharding.Mesh(np.array(jax.local_devices()), ("data",))
 
 
-def compute_dtype() -> str:
+def compute_dtype(wanted: str = "auto") -> str:
     """Returns the type for a model's matrix products; most CPUs are slower in bfloat16."""
+    if wanted not in DTYPES:
+        raise InputError(f"--dtype={wanted} is not a type. {suggest(wanted, DTYPES)}")
+    if wanted != "auto":
+        return wanted
     return "float32" if jax.default_backend() == "cpu" else "bfloat16"
 
 
 def subwords_per_device() -> int:
     """Returns a batch size for inference: one that fits a CPU's cache, or that keeps an accelerator busy."""
     return 512 if jax.default_backend() == "cpu" else 16384
+
+
+def flops_per_compilation() -> float:
+    """Returns roughly how much arithmetic a device could do in the time that a training step takes to compile."""
+    return 5e11 if jax.default_backend() == "cpu" else 2e15
+
+
+@contextlib.contextmanager
+def explaining_out_of_memory(fix: str) -> Iterator[None]:
+    """Turns XLA's pages about an allocation that failed into one message."""
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if isinstance(error, InputError) or not any(
+            sign in str(error) for sign in ("RESOURCE_EXHAUSTED", "Out of memory")
+        ):
+            raise
+        raise InputError(f"The device ({jax.local_devices()[0].device_kind}) ran out of memory. {fix}") from error

@@ -1,21 +1,19 @@
-"""Fills our BERT from a Hugging Face checkpoint, without PyTorch."""
+"""Moves weights between our BERT and a Hugging Face checkpoint's tensors, without PyTorch."""
 
-import os
 from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import safetensors
-import safetensors.numpy
 from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike
 from jaxshift.models.bert import Bert
-from jaxshift.models.config import BertConfig, UnsupportedModelError, read_config
-from jaxshift.models.hub import ModelFiles, damaged
+from jaxshift.models.config import BertConfig, read_config
+from jaxshift.models.hub import ModelFiles
+from jaxshift.models.tensor_files import Tensors, read_tensors
 
 _EMBEDDINGS = {
     "words": "embeddings.word_embeddings",
@@ -34,31 +32,6 @@ _LAYER = {
     "down": ("output.dense", "ffn.lin2"),
     "out_norm": ("output.LayerNorm", "output_layer_norm"),
 }
-
-
-def _plain_name(name: str) -> str:
-    """Drops the prefix that a task head adds, and renames the LayerNorm weights of old checkpoints."""
-    for prefix in ("bert.", "distilbert.", "roberta."):
-        name = name.removeprefix(prefix)
-    return name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
-
-
-def _read_tensors(files: ModelFiles) -> dict[str, np.ndarray]:
-    if single := files.find("model.safetensors"):
-        paths = [single]
-    elif shards := files.read_json("model.safetensors.index.json").get("weight_map"):
-        paths = [files.require(name) for name in sorted(set(shards.values()))]
-    else:
-        files.raise_if_unreachable()
-        raise UnsupportedModelError(f"{files.name}: has no model.safetensors, which jaxshift's Flax BERT needs.")
-    tensors: dict[str, np.ndarray] = {}
-    for path in paths:
-        try:
-            is_local = os.path.exists(path)
-            tensors |= safetensors.numpy.load_file(path) if is_local else safetensors.numpy.load(path.read_bytes())
-        except (OSError, safetensors.SafetensorError) as error:
-            raise damaged(path, error) from error
-    return {_plain_name(name): tensor for name, tensor in tensors.items()}
 
 
 def _checkpoint_names(path: tuple[object, ...], config: BertConfig) -> list[str]:
@@ -95,10 +68,25 @@ def load_bert(model: PathLike | ModelFiles, *, dtype: DTypeLike = jnp.float32) -
     """
     files = model if isinstance(model, ModelFiles) else ModelFiles(model)
     config = read_config(files)
-    tensors = _read_tensors(files)
+    return bert_from_tensors(read_tensors(files), config, dtype=dtype, name=files.name)
+
+
+def bert_from_tensors(tensors: Tensors, config: BertConfig, *, dtype: DTypeLike, name: str) -> Bert:
+    """Returns the encoder among a checkpoint's tensors; `name` is the model's, for messages."""
     graph, shapes = nnx.split(nnx.eval_shape(lambda: Bert(config, dtype=dtype, rngs=nnx.Rngs(0))))
     filled = [
-        (path, nnx.Param(_parameter(tensors, path, abstract.shape, config, files.name)))
+        (path, nnx.Param(_parameter(tensors, path, abstract.shape, config, name)))
         for path, abstract in nnx.to_flat_state(shapes)
     ]
     return nnx.merge(graph, nnx.from_flat_state(filled))
+
+
+def bert_to_tensors(bert: Bert) -> Tensors:
+    """Returns the weights under the names and in the layout of transformers' bare encoder."""
+    tensors = {}
+    for path, parameter in nnx.to_flat_state(nnx.state(bert)):
+        parts = np.asarray(parameter[...]) if path[0] == "layers" else [np.asarray(parameter[...])]
+        for name, part in zip(_checkpoint_names(path, bert.config), parts, strict=True):
+            # safetensors writes an array's memory as it lies, which would scramble a transposed one.
+            tensors[name] = np.ascontiguousarray(part.T if path[-1] == "kernel" else part)
+    return tensors

@@ -5,6 +5,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jaxshift import option_checks
 from jaxshift.errors import InputError, suggest
 
 TESTS = ("words", "labels", "embeddings")
@@ -37,12 +38,8 @@ class CompareOptions:
         if self.resampling not in SCHEMES:
             raise InputError(f"--resampling={self.resampling} is not a scheme. {suggest(self.resampling, SCHEMES)}")
         for flag, low, high in (("max_sentences", 2, 10**9), ("num_resamples", 1, 10**5), ("seed", 0, 2**32 - 1)):
-            value = getattr(self, flag)
-            if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-                raise InputError(f"--{flag} is {value!r}. Give a whole number from {low} to {high:,}.")
-            object.__setattr__(self, flag, int(value))
-        if not isinstance(self.label_map, Mapping | None):
-            raise InputError(f"label_map is {self.label_map!r}. Give a dict, such as {{'movie': 'O'}}.")
+            option_checks.whole(self, flag, low, high)
+        option_checks.label_map(self)
         if not isinstance(self.alpha, numbers.Real) or not 0 < self.alpha < 1:
             raise InputError(f"--alpha is {self.alpha}. Give a number between 0 and 1, such as 0.05.")
         for distance in map(self.min_distance_of, TESTS):

@@ -1,9 +1,8 @@
 """The file formats, a module each, and the tables that lead to them."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.formats import column_layout, columns, foreign, jsonl, text
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence
@@ -15,8 +14,8 @@ READERS: dict[str, Callable[[TextFile, ReadOptions], Iterator[Sentence]]] = {
     "text": text.read,
     "lines": text.read_lines,
 }
-# A writer yields the file's text, and appends to the list whatever the format could not hold.
-WRITERS: dict[str, Callable[[Corpus, list[str]], Iterator[str]]] = {
+# Given sentences and their corpus's name, a writer yields the file's text and notes what the format could not hold.
+WRITERS: dict[str, Callable[[Iterable[Sentence], str, list[str]], Iterator[str]]] = {
     "conll": columns.write,
     "jsonl": jsonl.write,
     "text": text.write,

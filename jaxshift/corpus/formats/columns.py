@@ -8,15 +8,13 @@ left   O
 """
 
 import re
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.formats import column_layout
 from jaxshift.corpus.formats.column_layout import DOCUMENT_MARK, Layout
-from jaxshift.corpus.formats.losses import note_lost_fields
+from jaxshift.corpus.formats.losses import noting_lost_fields
 from jaxshift.corpus.options import ReadOptions
-from jaxshift.corpus.sentence import Sentence
+from jaxshift.corpus.sentence import Sentence, shared_word
 from jaxshift.corpus.tags import OUTSIDE, spans_from_tags, tags_from_spans
 from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError, plural, quote
@@ -60,11 +58,11 @@ def _row(file: TextFile, layout: Layout, line: str, number: int) -> tuple[str, s
     tag = "O" if layout.tag is None else cells[layout.tag]
     if tag not in OUTSIDE and not layout.allows(tag):
         raise file.error(f"{quote(tag)} is not a tag like the others. Write O, B-TYPE or I-TYPE.", number)
-    return sys.intern(cells[layout.token]), tag
+    return shared_word(cells[layout.token]), tag
 
 
-def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple[list[tuple[str, str]], bool]]:
-    """Yields each sentence's rows, and whether it starts a document."""
+def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple[list[tuple[str, str]], bool, int]]:
+    """Yields each sentence's rows, whether it starts a document, and its first line."""
     # Most lines repeat an earlier one, and a look-up is several times quicker than parsing.
     parsed: dict[str, tuple[str, str]] = {}
     rows: list[tuple[str, str]] = []
@@ -74,7 +72,7 @@ def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple
             rows.append(row)
         elif (blank := not line.strip()) or _is_mark(line):
             if rows:
-                yield rows, starts_document
+                yield rows, starts_document, number - len(rows)
                 rows, starts_document, num_blanks = [], False, 0
             num_blanks += 1
             starts_document |= not blank or (marks == "gaps" and num_blanks > 1)
@@ -89,7 +87,7 @@ def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple
             if len(parsed) < _MOST_REMEMBERED and line[0] != "#":
                 parsed[line] = rows[-1]
     if rows:
-        yield rows, starts_document
+        yield rows, starts_document, number + 1 - len(rows)
 
 
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
@@ -99,28 +97,31 @@ def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     if marks == "gaps":
         file.note("Took two blank lines in a row as the end of a document.")
     num_documents, document = 0, None
-    for rows, starts_document in _blocks(file, layout, marks):
+    for rows, starts_document, line in _blocks(file, layout, marks):
         if marks and starts_document:
             num_documents += 1
             document = str(num_documents)
         tokens, tags = zip(*rows, strict=True)
-        yield Sentence(tokens, None if layout.tag is None else spans_from_tags(tags, bare=bool(layout.bare)), document)
+        spans = None if layout.tag is None else spans_from_tags(tags, bare=bool(layout.bare))
+        yield Sentence(tokens, spans, document, file=file.name, line=line)
 
 
-def write(corpus: Corpus, notes: list[str]) -> Iterator[str]:
+def write(sentences: Iterable[Sentence], name: str, notes: list[str]) -> Iterator[str]:
     """Yields tokens and IOB2 tags parted by tabs, or tokens alone for an unlabelled corpus."""
-    note_lost_fields(corpus, notes, kept=("spans", "document"))
-    document, num_overlapping = None, 0
-    for number, sentence in enumerate(corpus, 1):
-        place = f"Sentence {number} of {corpus.name or 'the corpus'}"
-        if corpus.labelled and sentence.spans is None:
-            raise InputError(f"{place} is unlabelled among labelled ones, which columns cannot show. Write .jsonl.")
+    document, labelled, num_overlapping = None, None, 0
+    for number, sentence in enumerate(noting_lost_fields(sentences, notes, kept=("spans", "document")), 1):
+        place = f"Sentence {number} of {name or 'the corpus'}"
+        if labelled is None:
+            labelled = sentence.spans is not None
+        elif labelled == (sentence.spans is None):
+            mixture = "unlabelled among labelled" if labelled else "labelled among unlabelled"
+            raise InputError(f"{place} is {mixture} ones, which columns cannot show. Write .jsonl.")
         for cell in (*sentence.tokens, *(span.label for span in sentence.spans or ())):
-            if _UNWRITABLE.search(cell) or _is_mark(cell) or not (corpus.labelled or cell.split() == [cell]):
+            if _UNWRITABLE.search(cell) or _is_mark(cell) or not (labelled or cell.split() == [cell]):
                 raise InputError(f"{place} holds {quote(cell)}, which would not read back from columns. Write .jsonl.")
         if sentence.document != document:
             document = sentence.document
-            yield "-DOCSTART-\tO\n\n" if corpus.labelled else "-DOCSTART-\n\n"
+            yield "-DOCSTART-\tO\n\n" if labelled else "-DOCSTART-\n\n"
         if sentence.spans is None:
             yield "\n".join(sentence.tokens) + "\n\n"
             continue

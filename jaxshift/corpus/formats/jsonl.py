@@ -6,12 +6,11 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
-from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.options import ReadOptions
-from jaxshift.corpus.sentence import Sentence, Span, shared_pair
+from jaxshift.corpus.sentence import Sentence, Span, shared_pair, shared_word
 from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError, quote
 
@@ -87,16 +86,16 @@ def _check(row: Any) -> None:
             raise InputError(f'"{key}" is {quote(row[key])}. Give a {kinds[0].__name__} or null.')
 
 
-def _sentence(row: Any, file: TextFile) -> Sentence:
+def _sentence(row: Any, file: TextFile, line: int) -> Sentence:
     _check(row)
-    tokens = tuple(map(sys.intern, row["tokens"]))
+    tokens = tuple(map(shared_word, row["tokens"]))
     spans = None if row.get("spans") is None else tuple(sorted(_span(raw, len(tokens)) for raw in row["spans"]))
-    document = None if row.get("document") is None else sys.intern(str(row["document"]))
+    document = None if row.get("document") is None else shared_word(str(row["document"]))
     meta = row.get("meta")
     if not row.keys() <= _KEYS:
         file.note('Kept keys that the format does not define under "meta".')
         meta = {key: value for key, value in row.items() if key not in _KEYS} | (meta or {})
-    return Sentence(tokens, spans, document, row.get("text"), _offsets(row), _subwords(row), meta)
+    return Sentence(tokens, spans, document, row.get("text"), _offsets(row), _subwords(row), meta, file.name, line)
 
 
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
@@ -108,7 +107,7 @@ def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
             row = json.loads(line)
             if _SURROGATE_ESCAPE.search(line):
                 json.dumps(row, ensure_ascii=False).encode()
-            yield _sentence(row, file)
+            yield _sentence(row, file, number)
         except InputError as error:
             raise file.error(str(error), number) from None
         except UnicodeEncodeError:
@@ -118,14 +117,20 @@ def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
             raise file.error(f"is not valid JSON ({cause}). Put one whole object on each line.", number) from None
 
 
+def _span_row(span: Span, sentence: Sentence) -> dict[str, Any]:
+    row: dict[str, Any] = {"start": span.start, "end": span.end, "label": span.label}
+    if span.score is None:
+        return row
+    row["score"] = span.score
+    # What a tagger found goes on to other programs, which should not have to look its characters up.
+    if sentence.text is not None and sentence.offsets is not None:
+        start, end = sentence.offsets[span.start][0], sentence.offsets[span.end - 1][1]
+        row |= {"text": sentence.text[start:end], "char_start": start, "char_end": end}
+    return row
+
+
 def _row(sentence: Sentence) -> dict[str, Any]:
-    spans = None
-    if sentence.spans is not None:
-        spans = [
-            {"start": span.start, "end": span.end, "label": span.label}
-            | ({} if span.score is None else {"score": span.score})
-            for span in sorted(sentence.spans)
-        ]
+    spans = None if sentence.spans is None else [_span_row(span, sentence) for span in sorted(sentence.spans)]
     optional = {key: getattr(sentence, key) for key in ("text", "offsets", "subwords", "meta")}
     row = {"tokens": sentence.tokens, "spans": spans, "document": sentence.document}
     return row | {key: value for key, value in optional.items() if value is not None}
@@ -135,7 +140,7 @@ def _refuse_value(value: object) -> NoReturn:
     raise InputError(f"A sentence's meta holds {quote(value)}, which JSON cannot. Convert it to a string or number.")
 
 
-def write(corpus: Corpus, notes: list[str]) -> Iterator[str]:
+def write(sentences: Iterable[Sentence], name: str, notes: list[str]) -> Iterator[str]:
     """Yields a line for each sentence. Nothing is lost, and version 1 goes without saying."""
-    for sentence in corpus:
+    for sentence in sentences:
         yield json.dumps(_row(sentence), ensure_ascii=False, default=_refuse_value) + "\n"

@@ -1,8 +1,8 @@
 """Tells the user what a format could not hold."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 
-from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.sentence import Sentence
 
 _FIELDS = {
     "spans": "entities",
@@ -13,14 +13,13 @@ _FIELDS = {
 }
 
 
-def note_lost_fields(corpus: Corpus, notes: list[str], *, kept: Collection[str]) -> None:
-    """Appends a note naming whatever the corpus has beyond its tokens and the `kept` fields."""
-    lost = [
-        name
-        for field, name in _FIELDS.items()
-        if field not in kept and any(getattr(sentence, field) for sentence in corpus)
-    ]
-    if any(span.score is not None for sentence in corpus for span in sentence.spans or ()):
-        lost.append("scores")
-    if lost:
+def noting_lost_fields(sentences: Iterable[Sentence], notes: list[str], *, kept: Collection[str]) -> Iterator[Sentence]:
+    """Yields the sentences, then appends a note naming whatever they had beyond tokens and the `kept` fields."""
+    found, has_scores = set(), False
+    watched = [field for field in _FIELDS if field not in kept]
+    for sentence in sentences:
+        found.update([field for field in watched if getattr(sentence, field)])
+        has_scores = has_scores or any(span.score is not None for span in sentence.spans or ())
+        yield sentence
+    if lost := [_FIELDS[field] for field in watched if field in found] + ["scores"] * has_scores:
         notes.append(f"Left out {', '.join(lost)}, which this format cannot hold; JSON lines keeps all.")

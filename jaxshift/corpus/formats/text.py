@@ -1,10 +1,9 @@
 """Plain text: paragraphs, or a sentence or message a line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from jaxshift.corpus import segmentation
-from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.formats.losses import note_lost_fields
+from jaxshift.corpus.formats.losses import noting_lost_fields
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.text_file import TextFile
@@ -22,8 +21,7 @@ def read_lines(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     return (segmentation.sentence(text, options.language) for line in file.lines() if (text := line.strip()))
 
 
-def write(corpus: Corpus, notes: list[str]) -> Iterator[str]:
+def write(sentences: Iterable[Sentence], name: str, notes: list[str]) -> Iterator[str]:
     """Yields a sentence a line."""
-    note_lost_fields(corpus, notes, kept=("offsets",))
-    for sentence in corpus:
+    for sentence in noting_lost_fields(sentences, notes, kept=("offsets",)):
         yield " ".join((sentence.text or " ".join(sentence.tokens)).splitlines()) + "\n"

@@ -1,0 +1,144 @@
+"""Opens a Hugging Face checkpoint as a tagger, or as the start of one."""
+
+import dataclasses
+import functools
+import hashlib
+import numbers
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from jaxshift.corpus.tags import are_bare, parse_tag
+from jaxshift.errors import InputError
+from jaxshift.models import devices
+from jaxshift.models.bert_tagger import BertTagger
+from jaxshift.models.config import read_config
+from jaxshift.models.hub import ModelFiles, damaged
+from jaxshift.models.tensor_files import read_tensors
+from jaxshift.models.token_classifier import TokenClassifier
+from jaxshift.models.training_record import TrainingRecord
+from jaxshift.models.weights import bert_from_tensors
+from jaxshift.models.word_cutter import WordCutter
+
+SHORTEST_WINDOW = 8
+_UNNAMED = re.compile(r"(LABEL_)?\d+")
+# Where a tagger of another scheme keeps what our B- and I- mean, best first.
+_STAND_INS = {"B": "BSUI", "I": "IMELB", "O": "O"}
+
+
+def _is_tagger(config: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> bool:
+    """Sentence classifiers have a layer of the same name."""
+    classes = config.get("architectures") or ["ForTokenClassification"]
+    return "classifier.weight" in tensors and any(str(name).endswith("ForTokenClassification") for name in classes)
+
+
+class Pretrained:
+    """A checkpoint's encoder, tokenizer and any tagging head.
+
+    Attributes:
+        name: The model, as it was given.
+        config: The encoder's shape.
+        tensors: All its weights, those of other heads too.
+        cutter: Its tokenizer.
+        tags: The tags of its head; empty for a base encoder, or a head whose tags have no names.
+    """
+
+    def __init__(self, files: ModelFiles) -> None:
+        self.name = files.name
+        self.config = read_config(files)
+        self.tensors = read_tensors(files)
+        self.cutter = WordCutter(files, self.config)
+        self._json = files.read_json("config.json")
+        self._record = TrainingRecord.read(files)
+        self.tags = self._read_tags(files) if _is_tagger(self._json, self.tensors) else ()
+
+    def _read_tags(self, files: ModelFiles) -> tuple[str, ...]:
+        names = self._json.get("id2label") or {}
+        if not isinstance(names, dict) or all(_UNNAMED.fullmatch(str(name)) for name in names.values()):
+            return ()
+        num_tags, width = self.tensors["classifier.weight"].shape
+        if names.keys() != set(map(str, range(num_tags))) or width != self.config.hidden_size:
+            raise damaged(files.require("config.json"), f"id2label does not name the head's {num_tags} tags")
+        # Some published taggers spell the outside tag with a zero.
+        return tuple("O" if name == "0" else name for name in (str(names[str(index)]) for index in range(num_tags)))
+
+    @functools.cached_property
+    def _rows(self) -> dict[tuple[str, str | None], int]:
+        bare = bool(are_bare(self.tags))
+        return {parse_tag(tag, bare): index for index, tag in enumerate(self.tags)}
+
+    @property
+    def types(self) -> list[str]:
+        return list(dict.fromkeys(name for _, name in self._rows if name))
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        """A digest of what the model holds, which is the same wherever it lies."""
+        digest = hashlib.sha256(repr((sorted(self.cutter.tokenizer.get_vocab().items()), self.tags)).encode())
+        for name in sorted(self.tensors):
+            digest.update(self.tensors[name].tobytes())
+        return digest.hexdigest()
+
+    def check_length(self, max_length: int | None) -> int:
+        """Returns the window to tag with, by default the longest that the model allows."""
+        if max_length is None:
+            return self.config.max_length
+        if not isinstance(max_length, numbers.Integral) or not SHORTEST_WINDOW <= max_length <= self.config.max_length:
+            raise InputError(
+                f"--max_length is {max_length!r}. {self.name} takes from {SHORTEST_WINDOW} to {self.config.max_length}."
+            )
+        return int(max_length)
+
+    def _tagger(self, tags: Sequence[str], rows: Sequence[int | None], *, dtype: str, seed: int) -> BertTagger:
+        bert = bert_from_tensors(self.tensors, self.config, dtype=devices.compute_dtype(dtype), name=self.name)
+        network = TokenClassifier(bert, len(tags), rngs=nnx.Rngs(seed))
+        kernel, bias = np.array(network.head.kernel), np.zeros(len(tags), np.float32)
+        for column, row in enumerate(rows):
+            if row is not None:
+                kernel[:, column] = self.tensors["classifier.weight"][row]
+                bias[column] = self.tensors["classifier.bias"][row] if "classifier.bias" in self.tensors else 0
+        network.head.kernel, network.head.bias = nnx.Param(jnp.asarray(kernel)), nnx.Param(jnp.asarray(bias))
+        return BertTagger(
+            name=self.name,
+            tags=tuple(tags),
+            network=network,
+            cutter=self.cutter,
+            max_length=self.config.max_length,
+            config_json=self._json,
+        )
+
+    def tagger(self, *, dtype: str, max_length: int | None) -> BertTagger:
+        """Returns the tagger as it was saved."""
+        if not self.tags and _is_tagger(self._json, self.tensors):
+            raise InputError(
+                f'{self.name}: its tags have no names. Write them into config.json, as in "id2label": '
+                '{"0": "O", "1": "B-PER", ...}.'
+            )
+        if not self.tags:
+            raise InputError(
+                f"{self.name}: is not a tagger, as it has no token-classification head. "
+                "Give a tagger, or make one of this model with `jaxshift train`."
+            )
+        max_length = self.check_length(max_length)
+        tagger = self._tagger(self.tags, range(len(self.tags)), dtype=dtype, seed=0)
+        return dataclasses.replace(tagger, max_length=max_length, training=self._record)
+
+    def for_training(self, types: Mapping[str, str | None], *, dtype: str, seed: int) -> BertTagger:
+        """Returns a tagger with IOB2 tags, whose head keeps what it has learnt of the types that stay.
+
+        Args:
+            types: For each type to learn, the type of this model that it continues, if any.
+            dtype: The type for matrix products.
+            seed: Draws the head's new rows.
+        """
+        meanings = {"O": ("O", None)} | {f"{p}-{name}": (p, old) for name, old in types.items() for p in "BI"}
+        tags = self.tags if sorted(self.tags) == sorted(meanings) else tuple(meanings)
+        rows = [
+            next((self._rows[like, old] for like in _STAND_INS[prefix] if (like, old) in self._rows), None)
+            for prefix, old in map(meanings.__getitem__, tags)
+        ]
+        return self._tagger(tags, rows, dtype=dtype, seed=seed)

@@ -1,0 +1,23 @@
+"""Results for a person at a terminal."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jaxshift.corpus.summary import CorpusSummary
+from jaxshift.models.training_record import TrainingRecord
+from jaxshift.report.terminal import corpora, shift, taggers
+from jaxshift.scoring.results import Evaluation
+from jaxshift.shift.results import Comparison, ShiftMatrix
+
+_PRINTERS: dict[type, Callable[[Any], None]] = {
+    CorpusSummary: corpora.show_summary,
+    Comparison: shift.show_comparison,
+    ShiftMatrix: shift.show_matrix,
+    Evaluation: taggers.show_evaluation,
+    TrainingRecord: taggers.show_training,
+}
+
+
+def show(result: object) -> None:
+    """Prints a result to stdout, in colour on a terminal."""
+    _PRINTERS[type(result)](result)

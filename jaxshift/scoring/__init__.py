@@ -1,0 +1,1 @@
+"""Scores predicted entities against gold ones. Needs no JAX."""

@@ -1,0 +1,103 @@
+"""Turns a step's sentences into packed rows. Every host makes the whole batch, and keeps its devices' rows."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from jaxshift.models import devices
+from jaxshift.models.config import BertConfig
+from jaxshift.training.examples import IGNORED, Example
+from jaxshift.training.options import TrainOptions
+from jaxshift.training.order import Epochs, Shuffled
+from jaxshift.training.shapes import Shapes
+
+_SAMPLED_SENTENCES = 16_384
+_FEWEST_SAMPLES = 16
+
+
+class Batch(NamedTuple):
+    """One step's data.
+
+    Attributes:
+        arrays: Each has the axes `microbatch`, then rows that divide among the devices, then any others.
+        shares: Each microbatch's weight in the step's loss; they sum to 1.
+        num_tokens: The real subwords in it.
+    """
+
+    arrays: dict[str, np.ndarray]
+    shares: Float[np.ndarray, " microbatches"]
+    num_tokens: int
+
+
+class Feed(Protocol):
+    """The batches of one stage, by step."""
+
+    epochs: Epochs
+
+    def batch(self, step: int) -> Batch: ...
+
+
+class PackedFeed:
+    """Batches of `ids`, `segments` and `labels`."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        config: BertConfig,
+        options: TrainOptions,
+        *,
+        companions: Sequence[Example] = (),
+        edit: Callable[[dict[str, np.ndarray], int], None] | None = None,
+    ) -> None:
+        """Plans the run.
+
+        Args:
+            examples: An epoch is one pass over these.
+            config: The model's, by which padding is weighed against compiling.
+            options: The run's.
+            companions: Each batch takes as many of these too, going round as often as need be.
+            edit: Changes a batch's arrays in place, given its step.
+        """
+        self.epochs = Epochs(len(examples), batch_size=options.batch_size, epochs=options.epochs)
+        pools = [pool for pool in (examples, companions) if pool]
+        self._pools = [(pool, Shuffled(len(pool), options.seed, number)) for number, pool in enumerate(pools)]
+        self._num_microbatches, self._edit = options.num_microbatches, edit
+        num_samples = min(self.epochs.num_steps, max(_FEWEST_SAMPLES, _SAMPLED_SENTENCES // options.batch_size))
+        flops_per_slot = 72 * config.num_layers * config.hidden_size**2 / jax.device_count()
+        self.shapes = Shapes(
+            [[len(ids) for ids, _ in self._stretches(step)] for step in range(num_samples)],
+            longest=max(len(ids) for pool in pools for example in pool for ids, _ in example),
+            row_multiple=jax.device_count() * options.num_microbatches,
+            hidden_size=config.hidden_size,
+            slots_per_compilation=devices.flops_per_compilation()
+            / flops_per_slot
+            * num_samples
+            / self.epochs.num_steps,
+        )
+
+    def _stretches(self, step: int) -> Example:
+        places = self.epochs.places(step)
+        return tuple(stretch for pool, order in self._pools for index in order.take(places) for stretch in pool[index])
+
+    def batch(self, step: int) -> Batch:
+        stretches = self._stretches(step)
+        (num_rows, width), rows = self.shapes.fit([len(ids) for ids, _ in stretches])
+        ids, segments, labels = np.zeros((3, num_rows, width), np.int32)
+        labels[:] = IGNORED
+        for row, members in enumerate(rows):
+            start = 0
+            for segment, index in enumerate(members, 1):
+                filled = np.s_[row, start : (start := start + len(stretches[index].ids))]
+                (ids[filled], labels[filled]), segments[filled] = stretches[index], segment
+        arrays = {"ids": ids, "segments": segments, "labels": labels}
+        if self._edit:
+            self._edit(arrays, step)
+        # Rows are dealt in turn, since the first ones hold the longest sentences.
+        arrays = {
+            name: np.swapaxes(array.reshape(-1, self._num_microbatches, width), 0, 1) for name, array in arrays.items()
+        }
+        counts = (arrays["labels"] >= 0).sum((1, 2))
+        return Batch(arrays, (counts / max(counts.sum(), 1)).astype(np.float32), int(np.count_nonzero(segments)))

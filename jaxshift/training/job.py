@@ -1,0 +1,136 @@
+"""A whole run: from a source and a starting model, through a workdir, to a saved tagger."""
+
+import contextlib
+import dataclasses
+import os
+import tempfile
+from typing import Any
+
+import jax
+
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.errors import InputError
+from jaxshift.files import PathLike, to_path
+from jaxshift.models import devices
+from jaxshift.models.config import UnsupportedModelError
+from jaxshift.models.loading import load_tagger, model_files
+from jaxshift.models.pretrained import Pretrained
+from jaxshift.models.tagger import Tagger
+from jaxshift.models.training_record import TrainingRecord
+from jaxshift.scoring.evaluation import require_labels
+from jaxshift.training import hosts, manifest
+from jaxshift.training.options import TrainOptions
+from jaxshift.training.tag_set import TagSet
+from jaxshift.training.trainer import Trainer
+from jaxshift.training.workdir import Workdir
+
+_DEFAULT_LENGTH = 200
+_FEW_STEPS = 100
+
+
+def _open_start(model: PathLike | Tagger, workdir: Workdir | None) -> Pretrained:
+    if isinstance(model, Tagger):
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(folder)
+            start = _open_start(folder, None)
+        start.name = model.name
+        return start
+    files = model_files(model)
+    if (
+        workdir
+        and files.is_folder
+        and os.path.realpath(to_path(files.name)) == os.path.realpath(workdir.path / "model")
+    ):
+        raise InputError(f"{workdir.name}: holds the model to start from, which must stay. Choose another --workdir.")
+    try:
+        return Pretrained(files)
+    except UnsupportedModelError as error:
+        raise UnsupportedModelError(f"{error} Start from a BERT, DistilBERT, RoBERTa or XLM-R.") from error
+
+
+def _record(trainer: Trainer, tagger: Tagger, wanted: dict[str, Any], model_dir: str | None) -> TrainingRecord:
+    *_, last = positions = list(trainer.positions.values())
+    best_step = trainer.num_steps - last.step + last.best_step
+    return TrainingRecord(
+        model_dir=model_dir,
+        model=wanted["inputs"]["model"]["name"],
+        types=list(tagger.types),
+        steps=trainer.num_steps,
+        resumed_from_step=trainer.resumed_from_step,
+        final_loss=last.metrics["loss"],
+        tokens_per_second=sum(p.num_tokens for p in positions) / sum(p.seconds for p in positions),
+        dev=None
+        if last.best_f1 is None
+        else {"f1": last.best_f1, "step": best_step, "stopped_early": last.stopped_early},
+        data=wanted["inputs"],
+        settings=wanted["settings"],
+        hardware={
+            "device": jax.devices()[0].device_kind,
+            "num_devices": jax.device_count(),
+            "num_processes": jax.process_count(),
+            "dtype": devices.compute_dtype(trainer.options.dtype),
+        },
+        warnings=trainer.warnings,
+    )
+
+
+def _finished(workdir: Workdir, options: TrainOptions) -> Tagger:
+    tagger = load_tagger(workdir.model_dir, max_length=None, dtype=options.dtype)
+    if tagger.training is None:
+        raise InputError(
+            f"{workdir.model_dir}: has lost its training.json. Delete the folder, and run again to write it anew."
+        )
+    tagger.training = dataclasses.replace(tagger.training, resumed_from_step=tagger.training.steps)
+    return tagger
+
+
+def _check_same_everywhere(wanted: dict[str, Any], options: TrainOptions) -> None:
+    first, *others = hosts.gather(wanted | {"settings": wanted["settings"] | vars(options)})
+    for process, other in enumerate(others, 1):
+        if changes := "; ".join(manifest.differences(first, other, {})):
+            raise InputError(f"From process 0 to process {process}, {changes}. Give all the same files and flags.")
+
+
+def train_tagger(
+    source: Corpus,
+    model: PathLike | Tagger,
+    options: TrainOptions,
+    *,
+    dev: Corpus | None,
+    folder: PathLike | None,
+    overwrite: bool,
+) -> Tagger:
+    """Returns the trained tagger, which carries the run's record."""
+    require_labels(source, "source", "train a tagger")
+    if dev is not None:
+        require_labels(dev, "dev", "choose the best weights")
+    workdir = None if folder is None else Workdir(folder)
+    start = hosts.together(lambda: _open_start(model, workdir))
+    max_length = start.check_length(options.max_length or min(_DEFAULT_LENGTH, start.config.max_length))
+    options = dataclasses.replace(options, max_length=max_length)
+    tag_set = TagSet.of(source, start.types, options, model=start.name)
+    corpora = {"source": source} | ({} if dev is None else {"dev": dev})
+    inputs = {role: manifest.describe(corpus) for role, corpus in corpora.items()}
+    inputs["model"] = {"name": manifest.short_name(start.name), "sha256": start.sha256}
+    wanted = {"inputs": inputs, "settings": options.settings()}
+    _check_same_everywhere(wanted, options)
+    with workdir.opened(wanted, overwrite=overwrite) if workdir else contextlib.nullcontext():
+        if workdir and workdir.has_model:
+            return _finished(workdir, options)
+        trainer = Trainer(options, dev=dev, workdir=workdir)
+        for warning in tag_set.warnings:
+            trainer.warn(warning)
+        with devices.explaining_out_of_memory("Use a smaller model, or free the device."):
+            untrained = start.for_training(tag_set.continued, dtype=options.dtype, seed=options.seed)
+        tagger: Tagger = trainer.fit("tagger", untrained, source.rename_types(tag_set.names))
+        if trainer.num_steps < _FEW_STEPS and not any(tag_set.continued.values()):
+            trainer.warn(
+                f"A new head had only {trainer.num_steps} steps, and may find few entities. "
+                "Raise --epochs, lower --batch_size, or start from a tagger."
+            )
+        tagger.name = workdir.model_dir if workdir else f"{start.name}, trained"
+        tagger.training = _record(trainer, tagger, wanted, workdir.model_dir if workdir else None)
+        if workdir:
+            hosts.on_first(workdir.claim.check)
+            hosts.on_first(lambda: tagger.save(workdir.path / "model", overwrite=True))
+        return tagger

@@ -1,0 +1,138 @@
+"""The one training loop."""
+
+import math
+import time
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
+
+from jaxshift.errors import InputError
+from jaxshift.progress import Advance, progress_bar
+from jaxshift.training import hosts
+from jaxshift.training.feed import Batch
+from jaxshift.training.options import TrainOptions
+from jaxshift.training.saver import Saver
+from jaxshift.training.stage import Position, Stage
+from jaxshift.training.step import ROWS, Metrics, State, initial_state, make_step
+
+_SMOOTHING = 0.9
+
+
+class Loop:
+    """Trains one stage from wherever its saver finds it.
+
+    Attributes:
+        position: How far it has got.
+        resumed_from_step: Where it was taken up.
+    """
+
+    def __init__(self, stage: Stage, options: TrainOptions, saver: Saver, *, first_step: int, key: np.ndarray) -> None:
+        self._stage, self._options, self._saver, self._first_step = stage, options, saver, first_step
+        self._epochs = stage.feed.epochs
+        self._evaluate_every = (options.evaluate_every or self._epochs.steps_per_epoch) if stage.dev_f1 else None
+        self._step = make_step(stage.loss, stage.optimizer, num_steps=self._epochs.num_steps, mesh=hosts.mesh())
+        self._compiled: dict[tuple[Any, ...], Any] = {}
+        self._rates = np.asarray(jax.jit(jax.vmap(stage.learning_rates))(np.arange(self._epochs.num_steps)))
+        self._smooth_loss, self._clock = math.nan, 0.0
+        arrays, self.position = self._start(key)
+        self._state: State = arrays["state"]
+        self._best = arrays["best"]
+        self.resumed_from_step = self.position.step
+
+    def _start(self, key: np.ndarray) -> tuple[dict[str, Any], Position]:
+        everywhere = NamedSharding(hosts.mesh(), PartitionSpec())
+
+        def start(weights: Any, key: jax.Array) -> dict[str, Any]:
+            best = jax.tree.map(jnp.copy, weights) if self._stage.dev_f1 else None
+            return {"state": initial_state(weights, self._stage.optimizer, key), "best": best}
+
+        shapes = jax.eval_shape(start, self._stage.weights, key)
+        like = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype, sharding=everywhere), shapes)
+        if restored := self._saver.restore(like):
+            return restored
+        return jax.jit(start, out_shardings=everywhere)(*hosts.put((self._stage.weights, key))), Position()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.position.step >= self._epochs.num_steps or self.position.stopped_early
+
+    def run(self) -> Any:
+        """Returns the last weights, or with a dev set the best."""
+        title = "Training" if self._stage.name == "tagger" else f"Training ({self._stage.name})"
+        with progress_bar(title, self._epochs.num_steps, done=self.position.step) as advance:
+            while not self.is_finished:
+                periods = filter(None, (self._evaluate_every, self._options.checkpoint_every))
+                pauses = [(self.position.step // period + 1) * period for period in periods]
+                self._train_until(min([*pauses, self._epochs.num_steps]), advance)
+                if self._evaluate_every and (self.position.step % self._evaluate_every == 0 or self.is_finished):
+                    self._evaluate()
+                self._saver.at_pause(
+                    {"state": self._state, "best": self._best}, self.position, is_last=self.is_finished
+                )
+        return hosts.local(self._state.weights if self._best is None else self._best)
+
+    def _train_until(self, last_step: int, advance: Advance) -> None:
+        """Takes at least one step, and pauses if any process asks. The host keeps a step ahead of the devices."""
+        running: list[tuple[Batch, Metrics]] = []
+        self._clock = time.perf_counter()
+        for step in range(self.position.step, last_step):
+            batch, wants_pause = self._stage.feed.batch(step), self._saver.wants_pause()
+            if wants_pause and running and jax.process_count() == 1:
+                break  # There is nobody to agree with.
+            votes = np.full((1, jax.device_count()), wants_pause, np.int32)
+            inputs = hosts.put(batch.arrays, ROWS), hosts.put(batch.shares), hosts.put(votes, ROWS)
+            if (shapes := tuple(array.shape for array in batch.arrays.values())) not in self._compiled:
+                # Waiting first keeps the compiler's time out of the speed.
+                if running and self._record(*running.pop(), advance):
+                    break
+                self._compiled[shapes] = self._step.lower(self._state, *inputs).compile()
+                self._clock = time.perf_counter()
+            self._state, metrics = self._compiled[shapes](self._state, *inputs)
+            running.append((batch, metrics))
+            if len(running) > 1 and self._record(*running.pop(0), advance):
+                break
+        if running:
+            self._record(*running.pop(), advance)
+
+    def _record(self, batch: Batch, on_device: Metrics, advance: Advance) -> bool:
+        """Waits for a step and notes it. Returns whether any process asked for a pause."""
+        metrics = {name: float(value) for name, value in jax.device_get(on_device).items()}
+        pause, position = metrics.pop("pause"), self.position
+        step = self._first_step + position.step + 1
+        if not math.isfinite(metrics["loss"] + metrics["gradient_norm"]):
+            culprit = "gradient" if math.isfinite(metrics["loss"]) else "loss"
+            raise InputError(
+                f"The {culprit} is not finite at step {step}, so training stopped; no checkpoint holds that step. "
+                "Lower --learning_rate, add --warmup=0.1, or check the starting model's weights."
+            )
+        seconds, self._clock = (now := time.perf_counter()) - self._clock, now
+        position.step += 1
+        position.metrics = metrics
+        position.num_tokens += batch.num_tokens
+        position.seconds += seconds
+        epoch = position.step / self._epochs.steps_per_epoch
+        place = {"step": step, "stage": self._stage.name, "epoch": round(epoch, 4)}
+        rate = float(self._rates[position.step - 1])
+        self._saver.log(
+            place | metrics | {"learning_rate": rate, "num_tokens": batch.num_tokens, "seconds": round(seconds, 5)}
+        )
+        previous = metrics["loss"] if math.isnan(self._smooth_loss) else self._smooth_loss
+        self._smooth_loss = _SMOOTHING * previous + (1 - _SMOOTHING) * metrics["loss"]
+        best = "" if position.best_f1 is None else f"  best dev F1 {position.best_f1:.3f}"
+        advance(1, f"epoch {epoch:.1f}  loss {self._smooth_loss:.3f}{best}")
+        return pause > 0
+
+    def _evaluate(self) -> None:
+        assert self._stage.dev_f1
+        f1, position = self._stage.dev_f1(hosts.local(self._state.weights)), self.position
+        self._saver.log({"step": self._first_step + position.step, "dev_f1": f1})
+        # A young tagger finds nothing for a while, which is no reason to keep it or to give up.
+        if not position.best_f1 or f1 > position.best_f1:
+            position.best_f1, position.best_step, position.num_worse = f1, position.step, 0
+            self._best = jax.tree.map(jnp.copy, self._state.weights)
+        else:
+            position.num_worse += 1
+            position.stopped_early = position.num_worse >= self._options.patience and not self.is_finished

@@ -1,0 +1,90 @@
+"""The one data-parallel step, written for a single device and run on all devices of all hosts."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.sharding import PartitionSpec
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+
+AXIS = "data"
+ROWS = PartitionSpec(None, AXIS)
+Metrics = dict[str, Float[Array, ""]]
+
+
+class StepContext(NamedTuple):
+    """What a loss may need besides weights and data.
+
+    Attributes:
+        key: Differs by step, microbatch and device.
+        progress: The share of the stage's steps that went before.
+        axis_name: To be passed to `masked_mean`.
+    """
+
+    key: PRNGKeyArray
+    progress: Float[Array, ""]
+    axis_name: str | None
+
+
+Loss = Callable[[Any, dict[str, Array], StepContext], tuple[Float[Array, ""], Metrics]]
+
+
+class State(NamedTuple):
+    """All that a step changes or reads, the same on every device."""
+
+    weights: Any
+    optimizer: optax.OptState
+    key: UInt32[Array, " 2"]
+    step: Int[Array, ""]
+
+
+def initial_state(weights: Any, optimizer: optax.GradientTransformation, key: UInt32[Array, " 2"]) -> State:
+    # The step overwrites its state in place, which must not reach the caller's model.
+    return State(jax.tree.map(jnp.copy, weights), optimizer.init(weights), jnp.copy(key), jnp.zeros((), jnp.int32))
+
+
+def _accumulated(function: Callable[..., Any], inputs: tuple[Any, ...]) -> Any:
+    """Returns the sum of a function over the first axis of its inputs, holding one pass's activations at a time."""
+    first = jax.tree.map(lambda array: array[0], inputs)
+    if len(jax.tree.leaves(inputs)[0]) == 1:
+        return function(*first)
+    zeros = jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), jax.eval_shape(function, *first))
+    return jax.lax.scan(lambda total, one: (jax.tree.map(jnp.add, total, function(*one)), None), zeros, inputs)[0]
+
+
+def make_step(
+    loss: Loss,
+    optimizer: optax.GradientTransformation,
+    *,
+    num_steps: int,
+    mesh: jax.sharding.Mesh | jax.sharding.AbstractMesh,
+) -> Any:
+    """Returns the jitted `step(state, arrays, shares, votes) -> (state, metrics)`.
+
+    `arrays` and `shares` are a `Batch`'s. `votes` has a number for each device, and the metric "pause" is their sum: it
+    lets one host halt all of them at the same step, at no cost.
+    """
+    everywhere = PartitionSpec()
+
+    @functools.partial(jax.shard_map, mesh=mesh, in_specs=(everywhere, ROWS, everywhere, ROWS), out_specs=everywhere)
+    def train_step(state: State, arrays: dict[str, Array], shares: Array, votes: Array) -> tuple[State, Metrics]:
+        key = jax.random.fold_in(jax.random.wrap_key_data(state.key, impl="threefry2x32"), state.step)
+        keys = jax.random.split(jax.random.fold_in(key, jax.lax.axis_index(AXIS)), len(shares))
+
+        def gradient_of(microbatch: dict[str, Array], share: Array, key: Array) -> tuple[Any, Metrics]:
+            def weighted(weights: Any) -> tuple[Array, Metrics]:
+                value, metrics = loss(weights, microbatch, StepContext(key, state.step / num_steps, AXIS))
+                return share * value, {name: share * metric for name, metric in ({"loss": value} | metrics).items()}
+
+            # The loss is already a mean over all devices, so this is the whole gradient, with no pmean.
+            return jax.grad(weighted, has_aux=True)(state.weights)
+
+        gradient, metrics = _accumulated(gradient_of, (arrays, shares, keys))
+        updates, optimizer_state = optimizer.update(gradient, state.optimizer, state.weights)
+        metrics |= {"gradient_norm": optax.tree.norm(gradient), "pause": jax.lax.psum(votes.sum(), AXIS)}
+        return State(optax.apply_updates(state.weights, updates), optimizer_state, state.key, state.step + 1), metrics
+
+    return jax.jit(train_step, donate_argnums=0)

@@ -1,0 +1,139 @@
+"""Takes a run through its stages, each of which is checkpointed and resumes on its own."""
+
+import dataclasses
+import logging
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from flax import nnx
+
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.tags import tags_from_spans
+from jaxshift.errors import InputError, plural
+from jaxshift.models import devices
+from jaxshift.models.bert_tagger import BertTagger
+from jaxshift.models.tagger import Tagger
+from jaxshift.scoring.bootstrap import f1_of
+from jaxshift.scoring.options import ScoreOptions
+from jaxshift.scoring.shared_types import SharedTypes
+from jaxshift.training import hosts
+from jaxshift.training.examples import make_examples
+from jaxshift.training.feed import PackedFeed
+from jaxshift.training.loop import Loop
+from jaxshift.training.objective import split_weights, tagger_loss
+from jaxshift.training.optimizer import adamw, learning_rates
+from jaxshift.training.options import TrainOptions
+from jaxshift.training.saver import Saver, WorkdirSaver
+from jaxshift.training.stage import Position, Stage
+from jaxshift.training.workdir import Workdir
+
+_logger = logging.getLogger(__name__)
+
+
+class Trainer:
+    """Trains one stage after another, and keeps the run's totals.
+
+    Attributes:
+        options: The run's, with `max_length` settled.
+        positions: Where each finished stage ended, by name.
+        resumed_from_step: The steps that an earlier call had taken.
+        warnings: What to beware of.
+    """
+
+    def __init__(self, options: TrainOptions, *, dev: Corpus | None, workdir: Workdir | None) -> None:
+        self.options, self._dev, self._workdir = options, dev, workdir
+        self.positions: dict[str, Position] = {}
+        self.resumed_from_step = 0
+        self.warnings: list[str] = []
+
+    @property
+    def num_steps(self) -> int:
+        return sum(position.step for position in self.positions.values())
+
+    def warn(self, message: str) -> None:
+        """Tells the user now, and keeps the message for the result."""
+        if message not in self.warnings:
+            self.warnings.append(message)
+            if hosts.is_first():
+                _logger.warning("%s", message)
+
+    def key(self, purpose: str) -> jax.Array:
+        """Returns a random key that depends on the seed and the purpose alone."""
+        seed = jax.random.key(np.uint32(self.options.seed), impl="threefry2x32")
+        return jax.random.fold_in(seed, np.uint32(zlib.crc32(purpose.encode())))
+
+    def run(self, stage: Stage) -> Any:
+        """Returns a stage's trained weights, from its checkpoint if it has already finished."""
+        if stage.name in self.positions:
+            raise InputError(f"Two stages are called {stage.name}. Give each a name of its own.")
+        saver = Saver()
+        if self._workdir:
+            saver = WorkdirSaver(
+                self._workdir, stage.name, first_step=self.num_steps, every=self.options.checkpoint_every
+            )
+        fix = (
+            f"Any checkpoint is whole. Run again with --num_microbatches={2 * self.options.num_microbatches}, which "
+            "trains the same in smaller passes, or start a new run with a smaller --max_length or model."
+        )
+        key = np.asarray(jax.random.key_data(self.key(stage.name)))
+        with saver.opened(), devices.explaining_out_of_memory(fix):
+            loop = Loop(stage, self.options, saver, first_step=self.num_steps, key=key)
+            weights = loop.run()
+        self.positions[stage.name] = loop.position
+        self.resumed_from_step += loop.resumed_from_step
+        return weights
+
+    def dev_scorer(self, tagger: Tagger, rebuild: Callable[[Any], Tagger]) -> Callable[[Any], float] | None:
+        """Returns a function from weights to their F1 on the dev set, if there is one. The hosts share the work."""
+        if (dev := self._dev) is None:
+            return None
+        types = SharedTypes.of(dev, tagger.types, ScoreOptions(label_map=self.options.label_map), model="the tagger")
+        if types.only_in_target and not self.options.types:
+            self.warn(f"Dev F1 leaves out {', '.join(types.only_in_target)}, which the tagger does not learn.")
+        types = dataclasses.replace(types, scored=types.scored - set(types.only_in_target))
+        share = [sentence for sentence in dev if sentence.spans is not None][jax.process_index() :: jax.process_count()]
+
+        def dev_f1(weights: Any) -> float:
+            counts = np.zeros(3, int)
+            for wanted, found in zip(share, rebuild(weights).stream(share), strict=True):
+                gold, predicted = types.spans(wanted), types.spans(found)
+                counts += len(gold & predicted), len(predicted), len(gold)
+            return float(f1_of(np.sum(hosts.gather(counts.tolist()), axis=0)))
+
+        return dev_f1
+
+    def labelled_part(self, corpus: Corpus) -> Corpus:
+        """Returns the sentences that can be learnt from, and warns of whatever cannot."""
+        name = corpus.name or "the corpus"
+        kept = corpus.select(i for i, sentence in enumerate(corpus) if sentence.spans is not None and sentence.tokens)
+        if len(kept) < len(corpus):
+            self.warn(f"Left out {plural(len(corpus) - len(kept), 'unlabelled sentence')} of {name}.")
+        if num_nested := sum(tags_from_spans(sentence.spans or (), len(sentence.tokens))[1] for sentence in kept):
+            self.warn(
+                f"Left out {plural(num_nested, 'entity')} of {name} overlapping a longer one, as a word has one tag."
+            )
+        return kept
+
+    def fit(self, name: str, tagger: BertTagger, corpus: Corpus) -> BertTagger:
+        """Returns the tagger trained on a corpus whose types are its own, with a fresh optimizer and schedule."""
+        options = self.options
+        examples = make_examples(self.labelled_part(corpus).sentences, tagger, max_length=options.max_length or 0)
+        feed = PackedFeed(examples, tagger.network.bert.config, options)
+        graph, weights = split_weights(tagger.network)
+
+        def rebuild(weights: Any) -> BertTagger:
+            return dataclasses.replace(tagger, network=nnx.merge(graph, weights["network"]))
+
+        stage = Stage(
+            name=name,
+            weights={"network": weights},
+            loss=tagger_loss(graph, dropout=options.dropout),
+            optimizer=adamw(options, feed.epochs.num_steps),
+            learning_rates=learning_rates(options, feed.epochs.num_steps),
+            feed=feed,
+            dev_f1=self.dev_scorer(tagger, rebuild),
+        )
+        return rebuild(self.run(stage))
