@@ -6,8 +6,9 @@ from jaxshift import lazy
 from jaxshift.version import __version__
 
 if TYPE_CHECKING:
-    from jaxshift import models, stats
-    from jaxshift.api import compare, convert, evaluate, inspect, load_tagger, matrix, read, tag, train
+    from jaxshift import adaptation, models, stats
+    from jaxshift.adaptation.xpiece.results import Retokenization
+    from jaxshift.api import compare, convert, evaluate, inspect, load_tagger, matrix, read, retokenize, tag, train
     from jaxshift.corpus.corpus import Corpus
     from jaxshift.corpus.sentence import Sentence, Span
     from jaxshift.errors import InputError
@@ -21,11 +22,13 @@ __all__ = [
     "Corpus",
     "Evaluation",
     "InputError",
+    "Retokenization",
     "Sentence",
     "ShiftMatrix",
     "Span",
     "Tagger",
     "__version__",
+    "adaptation",
     "compare",
     "convert",
     "evaluate",
@@ -34,6 +37,7 @@ __all__ = [
     "matrix",
     "models",
     "read",
+    "retokenize",
     "save_report",
     "stats",
     "tag",
@@ -42,10 +46,13 @@ __all__ = [
 
 __getattr__, __dir__ = lazy.exports(
     __name__,
-    dict.fromkeys(["compare", "convert", "evaluate", "inspect", "load_tagger", "matrix", "read", "tag", "train"], "api")
+    dict.fromkeys(
+        ["compare", "convert", "evaluate", "inspect", "load_tagger", "matrix", "read", "retokenize", "tag", "train"],
+        "api",
+    )
     | dict.fromkeys(["Sentence", "Span"], "corpus.sentence")
     | dict.fromkeys(["Comparison", "ShiftMatrix"], "shift.results")
     | {"Corpus": "corpus.corpus", "InputError": "errors", "save_report": "report.html"}
-    | {"Evaluation": "scoring.results", "Tagger": "models.tagger"}
-    | {"models": "models", "stats": "stats"},
+    | {"Evaluation": "scoring.results", "Tagger": "models.tagger", "Retokenization": "adaptation.xpiece.results"}
+    | {"adaptation": "adaptation", "models": "models", "stats": "stats"},
 )

@@ -7,12 +7,18 @@ from collections.abc import Iterable, Mapping
 from jaxshift.errors import InputError
 
 
+def _spelled(options: object, flag: str) -> str:
+    """An adaptation method's options go by its name."""
+    owner = getattr(options, "name", None)
+    return f"--adapt_options={owner}.{flag}" if owner else f"--{flag}"
+
+
 def whole(options: object, flag: str, low: int, high: int = 10**9, *, optional: bool = False) -> None:
     value = getattr(options, flag)
     if optional and value is None:
         return
     if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise InputError(f"--{flag} is {value!r}. Give a whole number from {low} to {high:,}.")
+        raise InputError(f"{_spelled(options, flag)} is {value!r}. Give a whole number from {low} to {high:,}.")
     object.__setattr__(options, flag, int(value))
 
 
@@ -20,8 +26,22 @@ def real(options: object, flag: str, *, below: float = math.inf, may_be_zero: bo
     value = getattr(options, flag)
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < below or not (value or may_be_zero):
         limits = ("of 0 or more" if may_be_zero else "above 0") + (f" and below {below:g}" if below < math.inf else "")
-        raise InputError(f"--{flag} is {value!r}. Give a number {limits}.")
+        raise InputError(f"{_spelled(options, flag)} is {value!r}. Give a number {limits}.")
     object.__setattr__(options, flag, float(value))
+
+
+def share(options: object, flag: str) -> None:
+    value = getattr(options, flag)
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{_spelled(options, flag)} is {value!r}. Give a number from 0 to 1.")
+    object.__setattr__(options, flag, float(value))
+
+
+def stage_length(options: object) -> None:
+    """Checks a stage's `epochs` and `learning_rate`, which are None where they follow the run's."""
+    for flag in ("epochs", "learning_rate"):
+        if getattr(options, flag) is not None:
+            real(options, flag, below=1e6, may_be_zero=False)
 
 
 def names(options: object, flag: str) -> None:

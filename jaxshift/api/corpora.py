@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Sequence
 
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.options import ReadOptions
@@ -22,17 +23,19 @@ def read(
     encoding: str | None = None,
     token_column: int | None = None,
     tag_column: int | None = None,
+    tag_names: Sequence[str] | None = None,
     data_dir: PathLike | None = None,
 ) -> Corpus:
     """Reads a corpus. The other functions take the same `input` too, and read it with these defaults.
 
     Args:
         input: A file, a folder, a glob, `demo:NAME`, or `corpus:NAME[/PART]` from the catalog.
-        format: "conll", "jsonl", "text" or "lines"; by default it is judged from the content.
+        format: "conll", "jsonl", "bond", "text" or "lines"; by default it is judged from the content.
         language: The language code by which plain text is split into sentences and words.
         encoding: Needed only for files that are not UTF-8, UTF-16, UTF-32 or Windows-1252.
         token_column: Which column holds the tokens, counting from 1; by default it is found.
         tag_column: The same for the tags.
+        tag_names: For a file whose tags are ids, their names in order.
         data_dir: Where the catalog's files lie; by default `JAXSHIFT_DATA`.
 
     Raises:
@@ -44,6 +47,7 @@ def read(
         encoding=encoding,
         token_column=token_column,
         tag_column=tag_column,
+        tag_names=tag_names,
         data_dir=data_dir,
     )
     return read_corpus(as_argument(input), options)

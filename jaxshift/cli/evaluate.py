@@ -4,7 +4,6 @@ jaxshift evaluate --model=run/model --target=test.conll --source=train.conll
 jaxshift evaluate --predictions=tagged.conll --target=test.conll
 """
 
-import logging
 from typing import Any
 
 from absl import flags
@@ -12,8 +11,6 @@ from absl import flags
 from jaxshift import api
 from jaxshift.cli import flag_types, output_flags, reading_flags
 from jaxshift.scoring.options import ScoreOptions
-
-_logger = logging.getLogger(__name__)
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -57,6 +54,5 @@ def run(values: flags.FlagValues) -> int:
         **vars(options),
     )
     output_flags.print_result(result, values)
-    for warning in result.warnings:
-        _logger.warning("%s", warning)
+    output_flags.print_warnings(result.warnings)
     return 0

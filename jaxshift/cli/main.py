@@ -17,7 +17,8 @@ from jaxshift.version import __version__
 COMMANDS = {
     "compare": "Find whether two corpora differ, by how much, and in what.",
     "matrix": "Compare every pair of several corpora.",
-    "train": "Fine-tune a tagger, on one device or many hosts.",
+    "train": "Fine-tune a tagger, or adapt one to unlabelled text.",
+    "retokenize": "Re-cut a corpus's entity words for a target, with X-Piece.",
     "evaluate": "Score a tagger, or any tool's predictions, on labelled text.",
     "tag": "Find the entities in a file.",
     "inspect": "Show how a corpus is read: its format, size and entity types.",

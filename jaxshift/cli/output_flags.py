@@ -73,6 +73,11 @@ def print_result(result: Result, values: flags.FlagValues) -> None:
         terminal.show(result)
 
 
+def print_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        _logger.warning("%s", warning)
+
+
 def show(result: Comparison | ShiftMatrix, values: flags.FlagValues) -> None:
     """Prints the result and its warnings, and writes its report."""
     print_result(result, values)

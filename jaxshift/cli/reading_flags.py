@@ -19,6 +19,7 @@ def define(values: flags.FlagValues) -> None:
         flags.DEFINE_integer(
             f"{role}_column", None, f"The column of {role}s, from 1; by default it is found.", flag_values=values
         )
+    flags.DEFINE_list("tag_names", [], "For a file whose tags are ids, their names in order: O,B-PER,I-PER.", values)
     flags.DEFINE_string("data_dir", None, "The folder of the corpus:NAME files; by default JAXSHIFT_DATA.", values)
 
 
@@ -26,7 +27,10 @@ def keywords(argument: str, values: flags.FlagValues) -> dict[str, Any]:
     """Returns the flags as keywords of `read`. They describe the user's own files, so named corpora ignore them."""
     if argument.startswith(("corpus:", "demo:")):
         return {"data_dir": values.data_dir}
-    return {name: values[name].value for name in ("format", "language", "encoding", "token_column", "tag_column")}
+    return {
+        name: values[name].value
+        for name in ("format", "language", "encoding", "token_column", "tag_column", "tag_names")
+    }
 
 
 def read(argument: str, values: flags.FlagValues) -> Corpus:

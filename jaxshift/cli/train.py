@@ -1,15 +1,19 @@
 """Fine-tune a tagger, on one device or many hosts. The same command again resumes it.
 
 jaxshift train --source=train.conll --dev=dev.conll --workdir=run
+jaxshift train --source=train.conll --target=new.txt --adapt=xpiece,dann --lexicon=names --workdir=adapted
 """
 
 import logging
+import os
+import sys
 from typing import Any
 
 from absl import flags
 
 from jaxshift import api
-from jaxshift.cli import flag_types, host_flags, output_flags, reading_flags
+from jaxshift.adaptation.registry import METHODS
+from jaxshift.cli import adapt_flags, flag_types, host_flags, output_flags, reading_flags
 from jaxshift.models import DEFAULT_MODEL
 from jaxshift.training.options import TrainOptions
 
@@ -36,6 +40,8 @@ def define_flags(values: flags.FlagValues) -> None:
     )
     flags.DEFINE_string("model", DEFAULT_MODEL, "The encoder or tagger to start from: a name or a folder.", values)
     flags.DEFINE_string("dev", None, "Labelled text on which to choose the best weights and stop early.", values)
+    flags.DEFINE_list("adapt", [], f"Any of {', '.join(METHODS)}, or your own, as in my_package.MyMethod.", values)
+    adapt_flags.define(values)
     flags.DEFINE_list("types", [], "The entity types to learn; by default all of the source's.", values)
     flag_types.define_label_map(values)
     for name, meaning in _NUMBERS.items():
@@ -50,22 +56,32 @@ def define_flags(values: flags.FlagValues) -> None:
     reading_flags.define(values)
 
 
+def _inputs(values: flags.FlagValues) -> dict[str, Any]:
+    corpora = {role: reading_flags.read_if_given(values[role].value, values) for role in ("source", "dev")}
+    return corpora | adapt_flags.keywords(values)
+
+
 def run(values: flags.FlagValues) -> int:
-    given: dict[str, Any] = {name: values[name].value for name in (*_NUMBERS, "types", "max_length", "dtype")}
-    options = TrainOptions(**given, label_map=flag_types.pairs_of("label_map", values.label_map))
+    given: dict[str, Any] = {
+        name: values[name].value for name in (*_NUMBERS, "types", "max_length", "dtype") if values[name].present
+    }
+    given["label_map"] = flag_types.pairs_of("label_map", values.label_map)
+    TrainOptions(**given)  # A mistyped number should not wait for the other hosts or a download.
     if values.dev is None:
         flag_types.warn_unused(values, ("evaluate_every", "patience"), "without --dev")
+    if "multicell" in values.adapt:
+        flag_types.warn_unused(values, ("model", "max_length"), "on the Multi-cell LSTM")
+    if any("." in name for name in values.adapt):
+        sys.path.append(os.getcwd())  # As `python -m jaxshift` would find a method of the user's.
     host_flags.join(values)
     from jaxshift.training import hosts
 
     # Orbax logs a traceback for each failure that it also raises, and we explain.
     logging.getLogger("absl").setLevel(logging.CRITICAL)
-    source, dev = hosts.together(
-        lambda: (reading_flags.read(values.source, values), reading_flags.read_if_given(values.dev, values))
-    )
     output_flags.keep_compiled_programs(values)
+    given |= hosts.together(lambda: _inputs(values))
     tagger = api.train(
-        source, model=values.model, workdir=values.workdir, dev=dev, overwrite=values.overwrite, **vars(options)
+        model=values.model, workdir=values.workdir, adapt=values.adapt, overwrite=values.overwrite, **given
     )
     if hosts.is_first() and tagger.training:
         output_flags.print_result(tagger.training, values)

@@ -56,6 +56,10 @@ def catalog_paths(name: str, data_dir: PathLike | None) -> list[epath.Path]:
     return paths
 
 
+def has_distant_labels(name: str) -> bool:
+    return name.removesuffix("/train") in ("twitter", "webpage")
+
+
 def demo_path(name: str) -> epath.Path:
     """Returns the file of a bundled corpus."""
     folder = epath.Path(str(importlib.resources.files("jaxshift.corpus") / "demo"))

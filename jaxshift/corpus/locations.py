@@ -13,7 +13,7 @@ from jaxshift.files import PathLike, to_path
 
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]es?|copying|notice|citation|attribution|references)(\.(md|txt|rst|cff))?"
-    r"|thumbs\.db|desktop\.ini|__macosx",
+    r"|tag_to_id\.json|thumbs\.db|desktop\.ini|__macosx",
     re.IGNORECASE,
 )
 
@@ -67,6 +67,8 @@ def find_files(argument: str, data_dir: PathLike | None, notes: list[str]) -> tu
         raise InputError(f"{argument}: cannot be listed ({error}). Check its rights; buckets need gcsfs.") from error
     if not files:
         raise InputError(f"{argument}: the folder holds no corpus files. Give a folder with text or column files.")
+    if in_catalog and catalog.has_distant_labels(argument.removeprefix("corpus:")):
+        notes.append("The train split's labels are distant (machine-made); score only against dev and test.")
     if skipped and not in_catalog:
         names = ", ".join(skipped[:3]) + (", …" if len(skipped) > 3 else "")
         notes.append(f"Skipped {plural(len(skipped), 'file')} as hidden or not data: {names}.")

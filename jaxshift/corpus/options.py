@@ -1,7 +1,9 @@
 """What a user can say about how files are to be read."""
 
 import dataclasses
+from collections.abc import Sequence
 
+from jaxshift.errors import InputError
 from jaxshift.files import PathLike
 
 
@@ -14,4 +16,9 @@ class ReadOptions:
     encoding: str | None = None
     token_column: int | None = None
     tag_column: int | None = None
+    tag_names: Sequence[str] | None = None
     data_dir: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tag_names, str):
+            raise InputError('tag_names must be a list in the order of the ids, such as ["O", "B-PER", "I-PER"].')

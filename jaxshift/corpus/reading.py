@@ -62,6 +62,8 @@ class CorpusStream:
             raise InputError(f"{self.name}: holds no sentences. Check that it is the right file, and was saved whole.")
         if "conll" not in self.formats and (self._options.token_column, self._options.tag_column) != (None, None):
             self.notes.append("--token_column and --tag_column had no effect, since this is not a file of columns.")
+        if self._options.tag_names and "bond" not in self.formats:
+            self.notes.append("--tag_names had no effect, since no tag here is an id.")
         if num_empty:
             self.notes.append(f"Skipped {plural(num_empty, 'empty file')}.")
         self.notes[:] = dict.fromkeys(self.notes)

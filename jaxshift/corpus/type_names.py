@@ -1,6 +1,6 @@
 """One name for each entity type where two corpora meet."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from jaxshift.errors import InputError, suggest
 
@@ -37,6 +37,15 @@ def unify_type_names(names: Iterable[str], label_map: Mapping[str, str] | None =
         else:
             unified[name] = spellings.setdefault(_fold(renamed or name), renamed or name)
     return unified
+
+
+def onto_types(
+    names: Iterable[str], types: Sequence[str], label_map: Mapping[str, str] | None
+) -> dict[str, str | None]:
+    """Returns for each name the one of `types` that means the same, if any."""
+    unified = unify_type_names([*types, *(names := list(names))], label_map)
+    alike = {unified[name]: name for name in reversed(types) if unified[name]}
+    return {name: name if name in types and unified[name] else alike.get(unified[name]) for name in names}
 
 
 def unused_keys(names: Iterable[str], label_map: Mapping[str, str] | None) -> list[str]:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 from jaxshift.models.config import BertConfig
 from jaxshift.models.dropout import draw_seeds, dropout
 
-_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     # jax.nn.gelu's exact form goes through erfc, which is several times slower than erf on a CPU.
     "gelu": lambda x: 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5)),
     "gelu_new": jax.nn.gelu,
@@ -23,7 +23,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 _INIT = nnx.initializers.normal(0.02)
 
 
-def _layer_norm(config: BertConfig, rngs: nnx.Rngs) -> nnx.LayerNorm:
+def layer_norm(config: BertConfig, rngs: nnx.Rngs) -> nnx.LayerNorm:
     return nnx.LayerNorm(config.hidden_size, epsilon=config.layer_norm_epsilon, use_fast_variance=False, rngs=rngs)
 
 
@@ -37,10 +37,10 @@ class Layer(nnx.Module):
         self.key = linear(config.hidden_size, config.hidden_size)
         self.value = linear(config.hidden_size, config.hidden_size)
         self.attention_out = linear(config.hidden_size, config.hidden_size)
-        self.attention_norm = _layer_norm(config, rngs)
+        self.attention_norm = layer_norm(config, rngs)
         self.up = linear(config.hidden_size, config.intermediate_size)
         self.down = linear(config.intermediate_size, config.hidden_size)
-        self.out_norm = _layer_norm(config, rngs)
+        self.out_norm = layer_norm(config, rngs)
 
     def __call__(
         self,
@@ -54,7 +54,7 @@ class Layer(nnx.Module):
 
         attended = self._attend(x, visible, lambda weights: drop(weights, 0))
         x = self.attention_norm(x + drop(self.attention_out(attended), 1))
-        return self.out_norm(x + drop(self.down(_ACTIVATIONS[self.config.activation](self.up(x))), 2))
+        return self.out_norm(x + drop(self.down(ACTIVATIONS[self.config.activation](self.up(x))), 2))
 
     def _attend(
         self, x: Float[Array, "tokens hidden"], visible: Bool[Array, "batch seq seq"], drop: Callable[[Array], Array]
@@ -79,7 +79,7 @@ class Bert(nnx.Module):
         self.words = embed(config.vocab_size)
         self.positions = embed(config.num_positions)
         self.token_types = embed(config.num_token_types) if config.num_token_types else None
-        self.embedding_norm = _layer_norm(config, rngs)
+        self.embedding_norm = layer_norm(config, rngs)
         make_layers = nnx.vmap(lambda key: Layer(config, dtype=dtype, rngs=nnx.Rngs(key)))
         self.layers = make_layers(jax.random.split(rngs.params(), config.num_layers))
 

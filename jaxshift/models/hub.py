@@ -126,6 +126,20 @@ class ModelFiles:
         return None
 
 
+def model_files(model: PathLike) -> ModelFiles:
+    """Returns a model's files; a workdir stands for the model in it."""
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"A {type(model).__name__} is not a model. Give a Hugging Face name or a folder.")
+    folder = to_path(model)
+    if os.fspath(model) and (folder / "run.json").exists() and not (folder / "config.json").exists():
+        if not (folder / "model" / "config.json").exists():
+            raise InputError(
+                f"{model}: its training has not finished. Run the same `jaxshift train` again to resume it."
+            )
+        return ModelFiles(folder / "model")
+    return ModelFiles(model)
+
+
 def damaged(path: epath.Path, cause: object) -> InputError:
     """Returns the error for a model file that cannot be parsed."""
     return InputError(f"{path}: is damaged ({cause}). Delete it, and download or save the model again.")

@@ -22,7 +22,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _history(record: TrainingRecord) -> Iterator[str]:
     hardware = f"{record.hardware['num_devices']} × {record.hardware['device']} in {record.hardware['dtype']}"
     yield (
-        f"Trained from {_text(record.model)} for {record.steps:,} steps on {_text(hardware)}, "
+        f"Trained from {_text(record.model or 'scratch')} for {record.steps:,} steps on {_text(hardware)}, "
         f"to a loss of {record.final_loss:.4g}."
         + (
             f" The weights are those of step {record.dev['step']:,}, with dev F1 {record.dev['f1']:.3f}."
@@ -42,6 +42,10 @@ def _history(record: TrainingRecord) -> Iterator[str]:
     yield _table(
         ("Setting", "Value"), ((name, json.dumps(value, ensure_ascii=False)) for name, value in record.settings.items())
     )
+    if record.adaptation:
+        yield "## Adaptation"
+        figures = ((method, *figure) for method, own in record.adaptation.items() for figure in own.items())
+        yield _table(("Method", "Figure", "Value"), figures)
     if record.warnings:
         yield "## Warnings"
         yield "\n".join(f"- {_text(warning)}" for warning in record.warnings)
@@ -62,4 +66,6 @@ def model_card(types: Sequence[str], record: TrainingRecord | None, *, in_transf
             "It also loads in transformers. A word's tag is that of its first subword, so give the pipeline "
             '`aggregation_strategy="first"`.'
         )
+    else:
+        parts.append("Only jaxshift loads it. Its vocabulary.json lists every word of the text that it was trained on.")
     return "\n\n".join([*parts, *(_history(record) if record else ())]).encode() + b"\n"

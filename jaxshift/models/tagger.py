@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.sentence import Sentence, shared_pair
+from jaxshift.corpus.sentence import Sentence, Span, shared_pair
 from jaxshift.corpus.tags import are_bare, parse_tag, spans_from_tags
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike, refuse_existing, to_path, write_whole
@@ -85,21 +85,24 @@ class Tagger(abc.ABC):
     def __repr__(self) -> str:
         return f"<Tagger {self.name!r}: {', '.join(self.types)}>"
 
-    def stream(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-        """Yields each sentence with the entities found in it, holding only a few thousand words at a time.
+    def find(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, tuple[Span, ...], float]]:
+        """Yields each sentence, its entities, and the lowest probability among all its words' tags.
 
-        An entity's score is the lowest probability among its words' tags.
+        An entity's score is the lowest among its own words. Only a few thousand words are held at a time.
         """
         for chunk in _chunks(sentences, self._words_at_once):
             for sentence, (indices, probabilities) in zip(chunk, self.predict(chunk), strict=True):
-                chances = probabilities.tolist()
+                chances = probabilities.astype(float).clip(max=1).round(_DIGITS).tolist()
                 if not all(chance >= 0 for chance in chances):
                     raise InputError(f"{self.name}: gives NaN, so its weights are broken. Train or download it again.")
-                spans = tuple(
-                    dataclasses.replace(span, score=min(1.0, round(min(chances[span.start : span.end]), _DIGITS)))
-                    for span in spans_from_tags([self.tags[index] for index in indices.tolist()], bare=self._bare)
-                )
-                yield dataclasses.replace(_with_offsets(sentence), spans=spans, subwords=None)
+                spans = spans_from_tags([self.tags[index] for index in indices.tolist()], bare=self._bare)
+                scored = tuple(dataclasses.replace(span, score=min(chances[span.start : span.end])) for span in spans)
+                yield sentence, scored, min(chances, default=1.0)
+
+    def stream(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+        """Yields each sentence with its character offsets and the entities found in it, in constant memory."""
+        for sentence, spans, _ in self.find(sentences):
+            yield dataclasses.replace(_with_offsets(sentence), spans=spans, subwords=None)
 
     def tag(self, corpus: Corpus) -> Corpus:
         """Returns the corpus with the entities found in place of any that it had."""

@@ -19,7 +19,7 @@ class TrainingRecord:
 
     Attributes:
         model_dir: Where the tagger was saved, if it was.
-        model: The encoder or tagger that it started from.
+        model: The encoder or tagger that it started from, if any.
         types: The entity types that it knows.
         steps: Optimizer steps, over all stages.
         resumed_from_step: Where this call took the run up; 0 if it was fresh.
@@ -34,7 +34,7 @@ class TrainingRecord:
     """
 
     model_dir: str | None = None
-    model: str
+    model: str | None
     types: list[str]
     steps: int
     resumed_from_step: int = 0

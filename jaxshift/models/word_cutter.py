@@ -27,6 +27,8 @@ class WordCutter:
     Attributes:
         tokenizer: The tokenizer itself.
         settings: What its tokenizer_config.json should hold.
+        opening: The special subwords before a sentence.
+        closing: Those after it.
     """
 
     def __init__(self, files: ModelFiles, config: BertConfig) -> None:
@@ -42,7 +44,7 @@ class WordCutter:
             raise InputError(f"{files.name}: its tokenizer has more subwords than its weights. Save a matching pair.")
         probe = self.tokenizer.encode("a")
         inner = [index for index, sequence in enumerate(probe.sequence_ids) if sequence is not None]
-        self._opening, self._closing = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
+        self.opening, self.closing = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
         self._unknown = self.special_id("unk") or 0
 
     def special_id(self, role: str) -> int | None:
@@ -68,8 +70,8 @@ class WordCutter:
             into_windows(
                 self._chosen(sentence) if as_cut and sentence.subwords else [usual[word] for word in sentence.tokens],
                 max_length=max_length,
-                opening=self._opening,
-                closing=self._closing,
+                opening=self.opening,
+                closing=self.closing,
             )
             for sentence in sentences
         ]

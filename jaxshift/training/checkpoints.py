@@ -33,7 +33,7 @@ class Checkpoints:
     """The latest checkpoint of one stage. It is deleted only when the next is whole. Every process must take part."""
 
     def __init__(self, folder: epath.Path) -> None:
-        self._folder = folder
+        self._folder, self._is_unconfirmed = folder, False
         with self._writing():
             self._orbax = ocp.training.Checkpointer(
                 folder,
@@ -73,14 +73,16 @@ class Checkpoints:
         """Copies the arrays to the host, and writes them while training goes on."""
         with self._writing():
             self._orbax.save_checkpointables_async(step, {"arrays": _named(arrays), "position": position}, force=True)
+        self._is_unconfirmed = True
 
     def raise_if_failed(self) -> None:
-        if not self._orbax.is_saving_in_progress():
+        if self._is_unconfirmed and not self._orbax.is_saving_in_progress():
             self.wait()
 
     def wait(self) -> None:
         with self._writing():
             self._orbax.wait()
+        self._is_unconfirmed = False
 
     def close(self) -> None:
         """Lets a save that is under way finish. It is for `wait` to report one that fails."""

@@ -40,6 +40,11 @@ class Feed(Protocol):
     def batch(self, step: int) -> Batch: ...
 
 
+def into_microbatches(arrays: dict[str, np.ndarray], count: int) -> dict[str, np.ndarray]:
+    """Deals the rows out in turn, since the first hold the longest sentences and the last may be empty."""
+    return {name: array.reshape(-1, count, *array.shape[1:]).swapaxes(0, 1) for name, array in arrays.items()}
+
+
 class PackedFeed:
     """Batches of `ids`, `segments` and `labels`."""
 
@@ -50,7 +55,7 @@ class PackedFeed:
         options: TrainOptions,
         *,
         companions: Sequence[Example] = (),
-        edit: Callable[[dict[str, np.ndarray], int], None] | None = None,
+        edit: Callable[[Example, int], Example] | None = None,
     ) -> None:
         """Plans the run.
 
@@ -59,7 +64,7 @@ class PackedFeed:
             config: The model's, by which padding is weighed against compiling.
             options: The run's.
             companions: Each batch takes as many of these too, going round as often as need be.
-            edit: Changes a batch's arrays in place, given its step.
+            edit: Changes the ids and labels of a batch's windows, given its step.
         """
         self.epochs = Epochs(len(examples), batch_size=options.batch_size, epochs=options.epochs)
         pools = [pool for pool in (examples, companions) if pool]
@@ -83,7 +88,7 @@ class PackedFeed:
         return tuple(stretch for pool, order in self._pools for index in order.take(places) for stretch in pool[index])
 
     def batch(self, step: int) -> Batch:
-        stretches = self._stretches(step)
+        stretches = self._edit(self._stretches(step), step) if self._edit else self._stretches(step)
         (num_rows, width), rows = self.shapes.fit([len(ids) for ids, _ in stretches])
         ids, segments, labels = np.zeros((3, num_rows, width), np.int32)
         labels[:] = IGNORED
@@ -92,12 +97,6 @@ class PackedFeed:
             for segment, index in enumerate(members, 1):
                 filled = np.s_[row, start : (start := start + len(stretches[index].ids))]
                 (ids[filled], labels[filled]), segments[filled] = stretches[index], segment
-        arrays = {"ids": ids, "segments": segments, "labels": labels}
-        if self._edit:
-            self._edit(arrays, step)
-        # Rows are dealt in turn, since the first ones hold the longest sentences.
-        arrays = {
-            name: np.swapaxes(array.reshape(-1, self._num_microbatches, width), 0, 1) for name, array in arrays.items()
-        }
+        arrays = into_microbatches({"ids": ids, "segments": segments, "labels": labels}, self._num_microbatches)
         counts = (arrays["labels"] >= 0).sum((1, 2))
         return Batch(arrays, (counts / max(counts.sum(), 1)).astype(np.float32), int(np.count_nonzero(segments)))

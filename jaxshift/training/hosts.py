@@ -32,6 +32,8 @@ def join(
 ) -> None:
     """Meets the other processes. The cluster is asked only for what was not given."""
     is_spelled_out = None not in (coordinator_address, num_processes, process_id)
+    # JAX's own handler would swallow a SIGTERM that comes before the loop listens.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
             coordinator_address,

@@ -9,17 +9,19 @@ from typing import Any
 import jax
 
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.errors import InputError
+from jaxshift.errors import InputError, plural
 from jaxshift.files import PathLike, to_path
 from jaxshift.models import devices
 from jaxshift.models.config import UnsupportedModelError
-from jaxshift.models.loading import load_tagger, model_files
+from jaxshift.models.hub import model_files
+from jaxshift.models.loading import load_tagger
 from jaxshift.models.pretrained import Pretrained
 from jaxshift.models.tagger import Tagger
 from jaxshift.models.training_record import TrainingRecord
 from jaxshift.scoring.evaluation import require_labels
 from jaxshift.training import hosts, manifest
 from jaxshift.training.options import TrainOptions
+from jaxshift.training.recipe import Recipe
 from jaxshift.training.tag_set import TagSet
 from jaxshift.training.trainer import Trainer
 from jaxshift.training.workdir import Workdir
@@ -53,7 +55,7 @@ def _record(trainer: Trainer, tagger: Tagger, wanted: dict[str, Any], model_dir:
     best_step = trainer.num_steps - last.step + last.best_step
     return TrainingRecord(
         model_dir=model_dir,
-        model=wanted["inputs"]["model"]["name"],
+        model=trainer.inputs.get("model", {}).get("name"),
         types=list(tagger.types),
         steps=trainer.num_steps,
         resumed_from_step=trainer.resumed_from_step,
@@ -70,6 +72,7 @@ def _record(trainer: Trainer, tagger: Tagger, wanted: dict[str, Any], model_dir:
             "num_processes": jax.process_count(),
             "dtype": devices.compute_dtype(trainer.options.dtype),
         },
+        adaptation=trainer.reports,
         warnings=trainer.warnings,
     )
 
@@ -95,6 +98,7 @@ def train_tagger(
     source: Corpus,
     model: PathLike | Tagger,
     options: TrainOptions,
+    recipe: Recipe,
     *,
     dev: Corpus | None,
     folder: PathLike | None,
@@ -105,32 +109,34 @@ def train_tagger(
     if dev is not None:
         require_labels(dev, "dev", "choose the best weights")
     workdir = None if folder is None else Workdir(folder)
-    start = hosts.together(lambda: _open_start(model, workdir))
-    max_length = start.check_length(options.max_length or min(_DEFAULT_LENGTH, start.config.max_length))
-    options = dataclasses.replace(options, max_length=max_length)
-    tag_set = TagSet.of(source, start.types, options, model=start.name)
-    corpora = {"source": source} | ({} if dev is None else {"dev": dev})
-    inputs = {role: manifest.describe(corpus) for role, corpus in corpora.items()}
-    inputs["model"] = {"name": manifest.short_name(start.name), "sha256": start.sha256}
-    wanted = {"inputs": inputs, "settings": options.settings()}
+    start = hosts.together(lambda: _open_start(model, workdir)) if recipe.needs_model else None
+    if start:
+        max_length = start.check_length(options.max_length or min(_DEFAULT_LENGTH, start.config.max_length))
+        options = dataclasses.replace(options, max_length=max_length)
+    tag_set = TagSet.of(source, start.types if start else (), options, model=start.name if start else "")
+    trainer = Trainer(options, dev=dev, workdir=workdir)
+    trainer.inputs = {role: manifest.describe(c) for role, c in (("source", source), ("dev", dev)) if c is not None}
+    if start:
+        trainer.add_input("model", start.name, start.sha256)
+    renamed, types = source.rename_types(tag_set.names), list(tag_set.continued)
+    settings = options.settings() | hosts.together(lambda: recipe.prepare(trainer, start, renamed, types))
+    wanted = {"inputs": trainer.inputs, "settings": settings}
     _check_same_everywhere(wanted, options)
     with workdir.opened(wanted, overwrite=overwrite) if workdir else contextlib.nullcontext():
         if workdir and workdir.has_model:
             return _finished(workdir, options)
-        trainer = Trainer(options, dev=dev, workdir=workdir)
         for warning in tag_set.warnings:
             trainer.warn(warning)
         with devices.explaining_out_of_memory("Use a smaller model, or free the device."):
-            untrained = start.for_training(tag_set.continued, dtype=options.dtype, seed=options.seed)
-        tagger: Tagger = trainer.fit("tagger", untrained, source.rename_types(tag_set.names))
+            untrained = start.for_training(tag_set.continued, dtype=options.dtype, seed=options.seed) if start else None
+        tagger = recipe.train(untrained)
         if trainer.num_steps < _FEW_STEPS and not any(tag_set.continued.values()):
             trainer.warn(
-                f"A new head had only {trainer.num_steps} steps, and may find few entities. "
+                f"A new head had only {plural(trainer.num_steps, 'step')}, and may find few entities. "
                 "Raise --epochs, lower --batch_size, or start from a tagger."
             )
-        tagger.name = workdir.model_dir if workdir else f"{start.name}, trained"
+        tagger.name = workdir.model_dir if workdir else f"{tagger.name}, trained"
         tagger.training = _record(trainer, tagger, wanted, workdir.model_dir if workdir else None)
         if workdir:
-            hosts.on_first(workdir.claim.check)
-            hosts.on_first(lambda: tagger.save(workdir.path / "model", overwrite=True))
+            hosts.on_first(lambda: workdir.export(tagger))
         return tagger

@@ -66,7 +66,7 @@ class Loop:
             while not self.is_finished:
                 periods = filter(None, (self._evaluate_every, self._options.checkpoint_every))
                 pauses = [(self.position.step // period + 1) * period for period in periods]
-                self._train_until(min([*pauses, self._epochs.num_steps]), advance)
+                self.train_until(min([*pauses, self._epochs.num_steps]), advance)
                 if self._evaluate_every and (self.position.step % self._evaluate_every == 0 or self.is_finished):
                     self._evaluate()
                 self._saver.at_pause(
@@ -74,7 +74,7 @@ class Loop:
                 )
         return hosts.local(self._state.weights if self._best is None else self._best)
 
-    def _train_until(self, last_step: int, advance: Advance) -> None:
+    def train_until(self, last_step: int, advance: Advance) -> None:
         """Takes at least one step, and pauses if any process asks. The host keeps a step ahead of the devices."""
         running: list[tuple[Batch, Metrics]] = []
         self._clock = time.perf_counter()
@@ -106,7 +106,8 @@ class Loop:
             culprit = "gradient" if math.isfinite(metrics["loss"]) else "loss"
             raise InputError(
                 f"The {culprit} is not finite at step {step}, so training stopped; no checkpoint holds that step. "
-                "Lower --learning_rate, add --warmup=0.1, or check the starting model's weights."
+                "Start again (with --overwrite) at a lower --learning_rate or with --warmup=0.1, "
+                "or check the starting model's weights."
             )
         seconds, self._clock = (now := time.perf_counter()) - self._clock, now
         position.step += 1

@@ -32,6 +32,10 @@ def describe(corpus: Corpus) -> dict[str, Any]:
     return {"name": short_name(corpus.name), **sizes, "sha256": digest.hexdigest()}
 
 
+def _flag(name: str) -> str:
+    return name if "." in name else f"--{name}"
+
+
 def _shown(data: Mapping[str, Any] | None) -> str:
     if data is None:
         return "not given"
@@ -44,9 +48,11 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any], defaults: 
     for role in stored["inputs"] | wanted["inputs"]:
         old, new = stored["inputs"].get(role), wanted["inputs"].get(role)
         if (old and old["sha256"]) != (new and new["sha256"]):
-            yield f"--{role} was {_shown(old)} and is now {_shown(new)}"
+            yield f"{_flag(role)} was {_shown(old)} and is now {_shown(new)}"
     for name in stored["settings"] | wanted["settings"]:
+        if "." in name and not (name in stored["settings"] and name in wanted["settings"]):
+            continue  # A method's option; if the methods differ, `adapt` says so.
         old, new = (side["settings"].get(name, defaults.get(name)) for side in (stored, wanted))
         if old != new:
             old, new = ("not given" if value in (None, {}, []) else json.dumps(value) for value in (old, new))
-            yield f"--{name} was {old} and is now {new}"
+            yield f"{_flag(name)} was {old} and is now {new}"

@@ -1,16 +1,40 @@
 """The plain tagger's loss, and the place where another can join it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+import optax
 from flax import nnx
 from jaxtyping import Array, Float
 
+from jaxshift.corpus.corpus import Corpus
 from jaxshift.models.losses import tagging_loss
 from jaxshift.training.step import Loss, Metrics, StepContext
 
-# Given its own weights, the last layer's states and the batch's labels.
 AddedLoss = Callable[[Any, Float[Array, "batch seq hidden"], Array, StepContext], tuple[Float[Array, ""], Metrics]]
+
+
+class Addition(NamedTuple):
+    """A loss that joins the tagger's.
+
+    Attributes:
+        weights: Its own, by owner.
+        loss: Takes those, the last layer's states and the batch's labels.
+        optimizers: For each owner that does not share the tagger's.
+        target: Unlabelled text, of which each batch gets as many sentences as it has labelled ones.
+    """
+
+    weights: dict[str, Any]
+    loss: AddedLoss
+    optimizers: dict[str, optax.GradientTransformation]
+    target: Corpus
+
+    def optimizer(self, shared: optax.GradientTransformation) -> optax.GradientTransformation:
+        if not self.optimizers:
+            return shared
+        owners = {name: f"own-{name}" if name in self.optimizers else "shared" for name in self.weights}
+        own = {owners[name]: optimizer for name, optimizer in self.optimizers.items()}
+        return optax.partition({"shared": shared} | own, {"network": "shared", "added": owners})
 
 
 def split_weights(module: nnx.Module) -> tuple[nnx.GraphDef, dict[Any, Any]]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from jaxshift import option_checks
 from jaxshift.errors import InputError, suggest
@@ -51,6 +51,12 @@ class TrainOptions:
             raise InputError(f"--dtype={self.dtype} is not a type. {suggest(str(self.dtype), DTYPES)}")
         if self.num_microbatches > self.batch_size:
             raise InputError(f"--num_microbatches is more than --batch_size. Give at most {self.batch_size}.")
+
+    def but(self, epochs: float | None, learning_rate: float | None) -> Self:
+        """Returns the options of a stage that may have a length and rate of its own."""
+        return dataclasses.replace(
+            self, epochs=epochs or self.epochs, learning_rate=learning_rate or self.learning_rate
+        )
 
     def settings(self) -> dict[str, Any]:
         """Returns the options that shape the result, as JSON would give them back."""

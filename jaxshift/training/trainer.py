@@ -1,10 +1,12 @@
 """Takes a run through its stages, each of which is checkpointed and resumes on its own."""
 
 import dataclasses
+import json
 import logging
+import re
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -19,11 +21,11 @@ from jaxshift.models.tagger import Tagger
 from jaxshift.scoring.bootstrap import f1_of
 from jaxshift.scoring.options import ScoreOptions
 from jaxshift.scoring.shared_types import SharedTypes
-from jaxshift.training import hosts
+from jaxshift.training import hosts, manifest
 from jaxshift.training.examples import make_examples
 from jaxshift.training.feed import PackedFeed
 from jaxshift.training.loop import Loop
-from jaxshift.training.objective import split_weights, tagger_loss
+from jaxshift.training.objective import Addition, split_weights, tagger_loss
 from jaxshift.training.optimizer import adamw, learning_rates
 from jaxshift.training.options import TrainOptions
 from jaxshift.training.saver import Saver, WorkdirSaver
@@ -31,6 +33,13 @@ from jaxshift.training.stage import Position, Stage
 from jaxshift.training.workdir import Workdir
 
 _logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.\- ]*", name):
+        raise InputError(f"{name!r} names a file in the workdir. Use letters, digits and underscores.")
+    return name
 
 
 class Trainer:
@@ -40,6 +49,8 @@ class Trainer:
         options: The run's, with `max_length` settled.
         positions: Where each finished stage ended, by name.
         resumed_from_step: The steps that an earlier call had taken.
+        inputs: The name and digest of each corpus, model or other file that the run reads, by role.
+        reports: What adaptation methods measured, by name.
         warnings: What to beware of.
     """
 
@@ -47,6 +58,8 @@ class Trainer:
         self.options, self._dev, self._workdir = options, dev, workdir
         self.positions: dict[str, Position] = {}
         self.resumed_from_step = 0
+        self.inputs: dict[str, dict[str, Any]] = {}
+        self.reports: dict[str, dict[str, Any]] = {}
         self.warnings: list[str] = []
 
     @property
@@ -60,6 +73,20 @@ class Trainer:
             if hosts.is_first():
                 _logger.warning("%s", message)
 
+    def add_input(self, role: str, name: str, sha256: str) -> None:
+        self.inputs[role] = {"name": manifest.short_name(name), "sha256": sha256}
+
+    def remember(self, name: str, compute: Callable[[], T]) -> T:
+        """Returns the first process's result of `compute`, or what the workdir holds from an earlier call."""
+        workdir = self._workdir
+        if workdir and (kept := hosts.on_first(lambda: workdir.recall(_checked(name)))):
+            return kept[0]
+        # Through JSON, so that a fresh run sees just what a resumed one would.
+        value = hosts.gather(json.loads(json.dumps(compute())))[0]
+        if workdir:
+            hosts.on_first(lambda: workdir.keep(name, value))
+        return value
+
     def key(self, purpose: str) -> jax.Array:
         """Returns a random key that depends on the seed and the purpose alone."""
         seed = jax.random.key(np.uint32(self.options.seed), impl="threefry2x32")
@@ -67,7 +94,7 @@ class Trainer:
 
     def run(self, stage: Stage) -> Any:
         """Returns a stage's trained weights, from its checkpoint if it has already finished."""
-        if stage.name in self.positions:
+        if _checked(stage.name) in self.positions:
             raise InputError(f"Two stages are called {stage.name}. Give each a name of its own.")
         saver = Saver()
         if self._workdir:
@@ -117,11 +144,34 @@ class Trainer:
             )
         return kept
 
-    def fit(self, name: str, tagger: BertTagger, corpus: Corpus) -> BertTagger:
+    def fit(
+        self,
+        name: str,
+        tagger: BertTagger,
+        corpus: Corpus,
+        *,
+        options: TrainOptions | None = None,
+        addition: Addition | None = None,
+    ) -> BertTagger:
         """Returns the tagger trained on a corpus whose types are its own, with a fresh optimizer and schedule."""
-        options = self.options
-        examples = make_examples(self.labelled_part(corpus).sentences, tagger, max_length=options.max_length or 0)
-        feed = PackedFeed(examples, tagger.network.bert.config, options)
+        stage, rebuild = self.tagger_stage(name, tagger, corpus, options or self.options, addition)
+        return rebuild(self.run(stage))
+
+    def tagger_stage(
+        self, name: str, tagger: BertTagger, corpus: Corpus, options: TrainOptions, addition: Addition | None
+    ) -> tuple[Stage, Callable[[Any], BertTagger]]:
+        """Returns the stage, and the function that makes a tagger of its weights."""
+        if not corpus.entities or not set(corpus.entities) <= set(tagger.types):
+            found = ", ".join(corpus.entities or ()) or "none"
+            raise InputError(
+                f"The stage {name} needs entities of the types {', '.join(tagger.types)}, and has {found}."
+            )
+        examples, companions = (
+            make_examples(text.sentences, tagger, max_length=options.max_length or tagger.max_length)
+            for text in (self.labelled_part(corpus), addition.target if addition else Corpus([]))
+        )
+        feed = PackedFeed(examples, tagger.network.bert.config, options, companions=companions)
+        optimizer = adamw(options, feed.epochs.num_steps)
         graph, weights = split_weights(tagger.network)
 
         def rebuild(weights: Any) -> BertTagger:
@@ -129,11 +179,11 @@ class Trainer:
 
         stage = Stage(
             name=name,
-            weights={"network": weights},
-            loss=tagger_loss(graph, dropout=options.dropout),
-            optimizer=adamw(options, feed.epochs.num_steps),
+            weights={"network": weights, "added": addition.weights if addition else {}},
+            loss=tagger_loss(graph, dropout=options.dropout, added=addition.loss if addition else None),
+            optimizer=addition.optimizer(optimizer) if addition else optimizer,
             learning_rates=learning_rates(options, feed.epochs.num_steps),
             feed=feed,
             dev_f1=self.dev_scorer(tagger, rebuild),
         )
-        return rebuild(self.run(stage))
+        return stage, rebuild

@@ -13,11 +13,12 @@ from etils import epath
 
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike, to_path, write_whole
+from jaxshift.models.tagger import Tagger
 from jaxshift.training import hosts, manifest
 from jaxshift.training.claim import Claim
 from jaxshift.training.options import TrainOptions
 
-_OURS = ("model", "checkpoints", "notes", "metrics.jsonl", "run.json")
+_OURS = ("model", "checkpoints", "remembered", "metrics.jsonl", "run.json")
 
 
 class Workdir:
@@ -89,6 +90,23 @@ class Workdir:
                 path.rmtree()
             else:
                 path.unlink(missing_ok=True)
+
+    def recall(self, name: str) -> list[Any]:
+        """Returns a list of the value kept under this name, or an empty one."""
+        path = self.path / "remembered" / f"{name}.json"
+        try:
+            return [json.loads(path.read_bytes())] if path.exists() else []
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: is damaged ({error}). Delete it, and it will be computed again.") from error
+
+    def keep(self, name: str, value: Any) -> None:
+        write_whole(self.path / "remembered" / f"{name}.json", [json.dumps(value).encode()], overwrite=True)
+
+    def export(self, tagger: Tagger) -> None:
+        self.claim.check()
+        if (folder := self.path / "model").exists():
+            folder.rmtree()  # What an export that was cut off left behind.
+        tagger.save(folder)
 
     @property
     def has_model(self) -> bool:

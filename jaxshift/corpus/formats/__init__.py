@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 
-from jaxshift.corpus.formats import column_layout, columns, foreign, jsonl, text
+from jaxshift.corpus.formats import bond, column_layout, columns, foreign, jsonl, text
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.text_file import TextFile
@@ -11,6 +11,7 @@ from jaxshift.corpus.text_file import TextFile
 READERS: dict[str, Callable[[TextFile, ReadOptions], Iterator[Sentence]]] = {
     "conll": columns.read,
     "jsonl": jsonl.read,
+    "bond": bond.read,
     "text": text.read,
     "lines": text.read_lines,
 }
@@ -26,7 +27,8 @@ _logger = logging.getLogger(__name__)
 
 def choose(file: TextFile, options: ReadOptions) -> str:
     """Returns a file's format: the one that the user named, or else the one that its content shows."""
-    found = "jsonl" if jsonl.matches(file) else "conll" if column_layout.matches(file, options) else None
+    found = "bond" if bond.matches(file) else "jsonl" if jsonl.matches(file) else None
+    found = found or ("conll" if column_layout.matches(file, options) else None)
     if options.format is None and found is None:
         foreign.refuse(file)
     chosen = options.format or found or "text"

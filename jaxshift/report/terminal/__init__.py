@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from jaxshift.adaptation.xpiece.results import Retokenization
 from jaxshift.corpus.summary import CorpusSummary
 from jaxshift.models.training_record import TrainingRecord
-from jaxshift.report.terminal import corpora, shift, taggers
+from jaxshift.report.terminal import corpora, retokenization, shift, taggers
 from jaxshift.scoring.results import Evaluation
 from jaxshift.shift.results import Comparison, ShiftMatrix
 
@@ -14,6 +15,7 @@ _PRINTERS: dict[type, Callable[[Any], None]] = {
     Comparison: shift.show_comparison,
     ShiftMatrix: shift.show_matrix,
     Evaluation: taggers.show_evaluation,
+    Retokenization: retokenization.show_retokenization,
     TrainingRecord: taggers.show_training,
 }
 

@@ -9,6 +9,26 @@ from jaxshift.report.terminal.page import Page, plain
 from jaxshift.scoring.results import Evaluation, Mistake, Scores
 
 _NUM_EXAMPLES = 2
+# Left to --json.
+_DETAILS = frozenset(
+    {
+        "num_rows",
+        "num_columns",
+        "num_edges",
+        "num_units",
+        "num_occurrences",
+        "num_candidates",
+        "total_mass",
+        "threshold",
+        "sha256",
+    }
+)
+
+
+def _figure(value: object) -> str:
+    if isinstance(value, dict):
+        return f"({', '.join(f'{count:,} {name}' for name, count in value.items()) or 'none'})"
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def _run_facts(record: TrainingRecord) -> Iterator[tuple[str, str]]:
@@ -21,8 +41,15 @@ def _run_facts(record: TrainingRecord) -> Iterator[tuple[str, str]]:
             "dev F1",
             f"{dev['f1']:.3f} at step {dev['step']:,}, which was kept" + "; stopped early" * dev["stopped_early"],
         )
+    for method, figures in record.adaptation.items():
+        yield (
+            method,
+            ", ".join(
+                f"{name.replace('_', ' ')} {_figure(value)}" for name, value in figures.items() if name not in _DETAILS
+            ),
+        )
     devices = f"{hardware['num_devices']} × {hardware['device']}, {hardware['dtype']}"
-    yield "speed", f"{record.tokens_per_second:,.0f} subwords a second on {devices}"
+    yield "speed", f"{record.tokens_per_second:,.0f} tokens a second on {devices}"
 
 
 def show_training(record: TrainingRecord) -> None:

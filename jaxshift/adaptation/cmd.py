@@ -1,0 +1,54 @@
+"""Central moment discrepancy (Zellinger et al., 2017): matches the moments of the two domains' features."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from jaxshift import option_checks
+from jaxshift.adaptation.method import Features, Method
+from jaxshift.models.losses import masked_mean
+
+# Keeps the gradient of a norm finite where two moments are equal.
+_FLOOR = 1e-12
+
+
+def central_moment_discrepancy(
+    z: Float[Array, "*places features"],
+    is_source: Bool[Array, "*places"],
+    is_target: Bool[Array, "*places"],
+    *,
+    num_moments: int = 5,
+    axis_name: str | None = None,
+) -> Float[Array, ""]:
+    """Returns the summed distances between the domains' means and central moments, for features from 0 to 1."""
+
+    def moments(mask: Array) -> Float[Array, "moments features"]:
+        mean = masked_mean(z, mask, axis_name=axis_name)
+        higher = [masked_mean((z - mean) ** order, mask, axis_name=axis_name) for order in range(2, num_moments + 1)]
+        return jnp.stack([mean, *higher])
+
+    return jnp.sqrt(jnp.sum((moments(is_source) - moments(is_target)) ** 2, axis=-1) + _FLOOR).sum()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CMD(Method):
+    """Adds `weight` times the discrepancy of `sigmoid(hidden)` in its first `num_moments` moments."""
+
+    weight: float = 1.0
+    num_moments: int = 5
+
+    def __post_init__(self) -> None:
+        option_checks.real(self, "weight")
+        option_checks.whole(self, "num_moments", 1, 20)
+
+    def loss(self, module: None, features: Features) -> tuple[Array, dict[str, Array]]:
+        discrepancy = central_moment_discrepancy(
+            jax.nn.sigmoid(features.hidden),
+            features.is_source,
+            features.is_target,
+            num_moments=self.num_moments,
+            axis_name=features.axis_name,
+        )
+        return self.weight * discrepancy, {"discrepancy": discrepancy}

@@ -1,0 +1,81 @@
+"""Domain-adversarial training (Ganin et al., 2016): a head learns to tell the domains apart, and BERT to foil it."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax.typing import ArrayLike
+from jaxtyping import Array, Bool, Float
+
+from jaxshift import option_checks
+from jaxshift.adaptation.method import Features, Method
+from jaxshift.models.losses import masked_mean
+
+
+@jax.custom_jvp
+def reverse_gradient(x: Float[Array, "*shape"], strength: ArrayLike = 1.0) -> Float[Array, "*shape"]:
+    """Returns `x` exactly, but multiplies the gradient that flows back through it by `-strength`."""
+    return x
+
+
+@reverse_gradient.defjvp
+def _reversed_tangent(primals: tuple[Array, ArrayLike], tangents: tuple[Array, ArrayLike]) -> tuple[Array, Array]:
+    (x, strength), (tangent, _) = primals, tangents
+    return reverse_gradient(x, strength), (-jnp.asarray(strength) * tangent).astype(tangent.dtype)
+
+
+def domain_loss(
+    logits: Float[Array, "*places"],
+    is_source: Bool[Array, "*places"],
+    is_target: Bool[Array, "*places"],
+    *,
+    axis_name: str | None = None,
+) -> Float[Array, ""]:
+    """Returns the logistic loss of telling target (1) from source (0), with both weighing the same."""
+    source = masked_mean(jax.nn.softplus(logits), is_source, axis_name=axis_name)
+    return (source + masked_mean(jax.nn.softplus(-logits), is_target, axis_name=axis_name)) / 2
+
+
+def ramp(progress: ArrayLike, steepness: float) -> Array:
+    """Rises from 0 towards 1, so that BERT does not heed the discriminator while that knows nothing."""
+    return 2 * jax.nn.sigmoid(steepness * progress) - 1
+
+
+class Discriminator(nnx.Module):
+    def __init__(self, hidden_size: int, width: int, *, rngs: nnx.Rngs) -> None:
+        self.inner = nnx.Linear(hidden_size, width, rngs=rngs)
+        self.outer = nnx.Linear(width, 1, rngs=rngs)
+
+    def __call__(self, hidden: Float[Array, "*places hidden"]) -> Float[Array, "*places"]:
+        return self.outer(jax.nn.relu(self.inner(hidden)))[..., 0]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DANN(Method):
+    """Adds the domain loss of a two-layer head, behind a gradient reversal.
+
+    Attributes:
+        strength: λmax, the most that the reversed gradient is scaled by.
+        steepness: How fast λ gets there.
+        width: The discriminator's hidden units.
+    """
+
+    strength: float = 0.1
+    steepness: float = 10.0
+    width: int = 768
+
+    def __post_init__(self) -> None:
+        option_checks.real(self, "strength")
+        option_checks.real(self, "steepness")
+        option_checks.whole(self, "width", 1, 1 << 16)
+
+    def init(self, key: Array, hidden_size: int) -> Discriminator:
+        return Discriminator(hidden_size, self.width, rngs=nnx.Rngs(key))
+
+    def loss(self, module: Discriminator, features: Features) -> tuple[Array, dict[str, Array]]:
+        strength = self.strength * ramp(features.progress, self.steepness)
+        logits = module(reverse_gradient(features.hidden, strength))
+        accuracy = (features.mean(logits <= 0, features.is_source) + features.mean(logits > 0, features.is_target)) / 2
+        loss = domain_loss(logits, features.is_source, features.is_target, axis_name=features.axis_name)
+        return loss, {"accuracy": accuracy, "lambda": strength}

@@ -1,0 +1,107 @@
+"""Masked-language-model training on the target's text and as much of the source's (Han & Eisenstein, 2019)."""
+
+import dataclasses
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array
+
+from jaxshift import option_checks
+from jaxshift.adaptation.distant import bare_text
+from jaxshift.adaptation.method import Method
+from jaxshift.adaptation.task import Task
+from jaxshift.errors import InputError
+from jaxshift.models.bert_tagger import BertTagger
+from jaxshift.models.losses import masked_mean, tagging_loss
+from jaxshift.models.mlm_head import MaskedWordHead
+from jaxshift.models.word_cutter import WordCutter
+from jaxshift.training.examples import IGNORED, Example, Stretch, make_examples
+from jaxshift.training.feed import PackedFeed
+from jaxshift.training.objective import split_weights
+from jaxshift.training.optimizer import adamw, learning_rates
+from jaxshift.training.stage import Stage
+from jaxshift.training.step import Loss, Metrics, StepContext
+
+# BERT's recipe: of the chosen subwords, most are masked, a tenth swapped for another, and a tenth left alone.
+_MASKED, _MASKED_OR_SWAPPED = 0.8, 0.9
+
+
+def hide_subwords(stretches: Example, step: int, *, cutter: WordCutter, rate: float, seed: int) -> Example:
+    """Returns the windows with some subwords hidden, and those as the labels. Each step hides others."""
+    random, hidden = np.random.RandomState([seed, 2, step]), []
+    mask, vocab_size = cutter.special_id("mask"), cutter.tokenizer.get_vocab_size()
+    for original, _ in stretches:
+        inner = np.arange(len(cutter.opening), len(original) - len(cutter.closing))
+        chosen = random.choice(inner, max(1, round(rate * len(inner))), replace=False)
+        ids, labels, draws = original.copy(), np.full_like(original, IGNORED), random.random_sample(len(chosen))
+        labels[chosen] = original[chosen]
+        others = np.where(draws < _MASKED_OR_SWAPPED, random.randint(vocab_size, size=len(chosen)), original[chosen])
+        ids[chosen] = np.where(draws < _MASKED, mask or 0, others)
+        hidden.append(Stretch(ids, labels))
+    return tuple(hidden)
+
+
+def _loss(graphs: dict[str, nnx.GraphDef], *, dropout: float, most_hidden: float) -> Loss:
+    def loss(weights: Any, batch: dict[str, Array], context: StepContext) -> tuple[Array, Metrics]:
+        bert, head = (nnx.merge(graphs[part], weights[part]) for part in ("bert", "head"))
+        states = bert(batch["ids"], batch["segments"], dropout_key=context.key, dropout_rate=dropout)
+        # Scoring the whole vocabulary costs more than a small encoder does, so only hidden places are scored.
+        labels, places = jax.lax.top_k(batch["labels"], math.ceil(most_hidden * states.shape[1]))
+        logits = head(jnp.take_along_axis(states, places[..., None], axis=1), bert.words.embedding[...])
+        accuracy = masked_mean(logits.argmax(-1) == labels, labels >= 0, axis_name=context.axis_name)
+        return tagging_loss(logits, labels, axis_name=context.axis_name), {"mlm_accuracy": accuracy}
+
+    return loss
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MLM(Method):
+    """Hides a share `rate` of the subwords; `epochs` and `learning_rate` are by default the run's."""
+
+    rate: float = 0.15
+    epochs: float | None = None
+    learning_rate: float | None = None
+
+    def __post_init__(self) -> None:
+        option_checks.real(self, "rate", below=1, may_be_zero=False)
+        option_checks.stage_length(self)
+
+    def check(self, task: Task) -> None:
+        if task.start and task.start.cutter.special_id("mask") is None:
+            raise InputError(
+                f"{task.start.name}: its tokenizer has no mask token, which mlm needs. Use another method."
+            )
+
+    def before(self, tagger: BertTagger, task: Task) -> BertTagger:
+        assert task.start
+        bert, cutter, options = tagger.network.bert, tagger.cutter, task.options.but(self.epochs, self.learning_rate)
+        head = MaskedWordHead(bert.config, dtype=bert.layers.up.dtype, rngs=nnx.Rngs(task.key("mlm head")))
+        if not (had_head := head.load(task.start.tensors)):
+            task.warn(f"{task.start.name} has no masked-word head, so mlm starts a new one, tied to its embeddings.")
+        text = [*task.target, *bare_text(task.source).sample(len(task.target), seed=options.seed)]
+        examples = make_examples(text, tagger, max_length=options.max_length or tagger.max_length)
+        hide = functools.partial(hide_subwords, cutter=cutter, rate=self.rate, seed=options.seed)
+        feed = PackedFeed(examples, bert.config, options, edit=hide)
+        num_special = len(cutter.opening) + len(cutter.closing)
+        # No window has a greater share hidden: rounding up matters most where one subword stands among the special.
+        most_hidden = max(self.rate, 1 / (1 + num_special)) if num_special > 1 else 1.0
+        (bert_graph, bert_weights), (head_graph, head_weights) = split_weights(bert), split_weights(head)
+        stage = Stage(
+            name=self.name,
+            weights={"bert": bert_weights, "head": head_weights},
+            loss=_loss({"bert": bert_graph, "head": head_graph}, dropout=options.dropout, most_hidden=most_hidden),
+            optimizer=adamw(options, feed.epochs.num_steps),
+            learning_rates=learning_rates(options, feed.epochs.num_steps),
+            feed=feed,
+        )
+        network = nnx.clone(tagger.network)
+        network.bert = nnx.merge(bert_graph, task.trainer.run(stage)["bert"])
+        last = task.trainer.positions[self.name].metrics
+        figures = {"final_loss": last["loss"], "final_accuracy": last["mlm_accuracy"]}
+        task.report(self.name, {"num_sentences": len(text), "had_head": had_head} | figures)
+        return dataclasses.replace(tagger, network=network)

@@ -1,0 +1,73 @@
+"""Finding the entities in a corpus."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from typing import Any, overload
+
+from jaxshift.api.corpora import CorpusLike, as_argument
+from jaxshift.api.taggers import ModelLike, as_tagger
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.options import ReadOptions
+from jaxshift.corpus.reading import CorpusStream, read_corpus
+from jaxshift.corpus.summary import CorpusSummary, RunningCount
+from jaxshift.corpus.writing import output_format, write_sentences
+from jaxshift.errors import InputError, plural
+from jaxshift.files import PathLike, refuse_existing
+from jaxshift.progress import progress_bar
+
+
+@overload
+def tag(model: ModelLike, input: CorpusLike, output: None = None, **options: Any) -> Corpus: ...
+@overload
+def tag(model: ModelLike, input: CorpusLike, output: PathLike, **options: Any) -> CorpusSummary: ...
+def tag(  # type: ignore[misc]
+    model: ModelLike,
+    input: CorpusLike,
+    output: PathLike | None = None,
+    *,
+    to: str | None = None,
+    overwrite: bool = False,
+    max_length: int | None = None,
+    dtype: str = "auto",
+    format: str | None = None,
+    language: str = "en",
+    encoding: str | None = None,
+    token_column: int | None = None,
+    tag_column: int | None = None,
+    tag_names: Sequence[str] | None = None,
+    data_dir: PathLike | None = None,
+) -> Corpus | CorpusSummary:
+    """Finds the entities in a corpus, each with a confidence. Every word gets a tag, however long its sentence.
+
+    Without `output`, it returns the tagged corpus. With it, it streams from file to file in constant memory, and
+    returns a summary. `to` and `overwrite` are `convert`'s, `max_length` and `dtype` are `load_tagger`'s, and the other
+    keywords are `read`'s.
+    """
+    options = ReadOptions(
+        format=format,
+        language=language,
+        encoding=encoding,
+        token_column=token_column,
+        tag_column=tag_column,
+        tag_names=tag_names,
+        data_dir=data_dir,
+    )
+    if output is None:
+        corpus = input if isinstance(input, Corpus) else read_corpus(as_argument(input), options)
+        return as_tagger(model, max_length, dtype).tag(corpus)
+    if (to := output_format(output, to)) == "text":
+        raise InputError(f"{output}: plain text cannot hold entities. End the name in .jsonl or .conll, or pass --to.")
+    if not overwrite:
+        refuse_existing(output)
+    stream = input if isinstance(input, Corpus) else CorpusStream(as_argument(input), options)
+    sentences = iter(stream)
+    # A file of the wrong kind should be refused before the model is downloaded.
+    first = list(itertools.islice(sentences, 1))
+    tagger, given, found = as_tagger(model, max_length, dtype), RunningCount(), RunningCount()
+    with progress_bar(f"Tagging {stream.name}") as advance:
+        tagged = found.passing(tagger.stream(given.passing(itertools.chain(first, sentences))), advance)
+        notes = write_sentences(tagged, output, name=stream.name, to=to, overwrite=overwrite)
+    if given.entities:
+        notes.append(f"The input's own {plural(given.entities.total(), 'entity')} are not in the output.")
+    return found.summary(os.fspath(output), to, (*stream.notes, *notes))

@@ -1,0 +1,127 @@
+"""A bidirectional LSTM with a cell for each entity type, over word vectors and a character CNN."""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from jaxshift.models.dropout import draw_seeds, dropout
+from jaxshift.models.multicell.crf import CRF
+
+_FILTER_WIDTH = 3
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Sizes:
+    """`num_types` counts O; `hidden` is for each direction."""
+
+    num_words: int
+    num_characters: int
+    num_types: int
+    word: int = 100
+    character: int = 30
+    filters: int = 50
+    hidden: int = 100
+
+    @property
+    def num_tags(self) -> int:
+        """O, and then B, I, E and S for each other type."""
+        return 4 * self.num_types - 3
+
+
+class Reading(NamedTuple):
+    """What one direction makes of each word."""
+
+    hidden: Float[Array, "batch seq hidden"]
+    cells: Float[Array, "batch seq types hidden"]
+    attention: Float[Array, "batch seq types"]
+
+
+class Outputs(NamedTuple):
+    emissions: Float[Array, "batch seq tags"]
+    type_logits: Float[Array, "batch seq types"]
+    forward: Reading
+    backward: Reading
+
+
+class Direction(nnx.Module):
+    """Each typed cell updates the one shared cell in its own way, and attention mixes them into the next."""
+
+    def __init__(self, sizes: Sizes, *, rngs: nnx.Rngs) -> None:
+        num_gates = (2 * sizes.num_types + 3) * sizes.hidden
+        self.num_types = sizes.num_types
+        self.from_input = nnx.Linear(sizes.word + sizes.filters, num_gates, rngs=rngs)
+        self.from_hidden = nnx.Linear(sizes.hidden, num_gates, use_bias=False, rngs=rngs)
+        self.query = nnx.Linear(sizes.hidden, 2 * sizes.hidden, use_bias=False, rngs=rngs)
+        self.key = nnx.Linear(sizes.hidden, 2 * sizes.hidden, use_bias=False, rngs=rngs)
+        self.score = nnx.Linear(2 * sizes.hidden, 1, use_bias=False, rngs=rngs)
+
+    def __call__(self, x: Float[Array, "batch seq features"]) -> Reading:
+        k = self.num_types
+
+        def step(carry: tuple[Array, Array], inputs: Array) -> tuple[tuple[Array, Array], Reading]:
+            hidden, cell = carry
+            gates = (inputs + self.from_hidden(hidden)).reshape(len(hidden), 2 * k + 3, -1)
+            admitted = jax.nn.sigmoid(gates[:, :k])
+            cells = admitted * jnp.tanh(gates[:, k : 2 * k]) + (1 - admitted) * cell[:, None]
+            admit, output, query = jax.nn.sigmoid(gates[:, -3]), jax.nn.sigmoid(gates[:, -2]), jnp.tanh(gates[:, -1])
+            attention = jax.nn.softmax(self.score(jnp.tanh(self.query(query)[:, None] + self.key(cells)))[..., 0])
+            cell = admit * jnp.sum(attention[..., None] * cells, axis=1) + (1 - admit) * cell
+            hidden = output * jnp.tanh(cell)
+            return (hidden, cell), Reading(hidden, cells, attention)
+
+        inputs = self.from_input(x).swapaxes(0, 1)
+        zeros = jnp.zeros_like(inputs[0, :, : self.from_hidden.in_features])
+        return jax.tree.map(lambda array: array.swapaxes(0, 1), jax.lax.scan(step, (zeros, zeros), inputs)[1])
+
+
+def _embedding(count: int, size: int, rngs: nnx.Rngs) -> nnx.Embed:
+    def uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: jnp.dtype) -> Array:
+        return jax.random.uniform(key, shape, dtype, -1, 1) * (3 / size) ** 0.5
+
+    return nnx.Embed(count, size, embedding_init=uniform, rngs=rngs)  # type: ignore[arg-type]
+
+
+class MultiCellNetwork(nnx.Module):
+    def __init__(self, sizes: Sizes, *, rngs: nnx.Rngs) -> None:
+        self.sizes = sizes
+        self.words = _embedding(sizes.num_words, sizes.word, rngs)
+        self.characters = _embedding(sizes.num_characters, sizes.character, rngs)
+        self.filters = nnx.Linear(_FILTER_WIDTH * sizes.character, sizes.filters, rngs=rngs)
+        self.forward, self.backward = Direction(sizes, rngs=rngs), Direction(sizes, rngs=rngs)
+        self.tags = nnx.Linear(2 * sizes.hidden, sizes.num_tags, rngs=rngs)
+        self.types = nnx.Linear(2 * sizes.hidden, sizes.num_types, rngs=rngs)
+        self.crf = CRF(sizes.num_tags)
+
+    def __call__(
+        self,
+        words: Int[Array, "batch seq"],
+        characters: Int[Array, "batch seq characters"],
+        *,
+        dropout_key: PRNGKeyArray | None = None,
+        dropout_rate: float = 0.5,
+    ) -> Outputs:
+        """Reads a sentence in each row. Both inputs are padded at their ends with -1."""
+        seeds = draw_seeds(dropout_key, dropout_rate, (4,))
+
+        def drop(values: Array, place: int) -> Array:
+            return dropout(values, None if seeds is None else seeds[place], dropout_rate)
+
+        is_letter = (characters >= 0)[..., None]
+        letters = jnp.pad(
+            drop(self.characters(jnp.maximum(characters, 0)), 0) * is_letter, [(0, 0), (0, 0), (1, 1), (0, 0)]
+        )
+        triples = jnp.concatenate([letters[:, :, i : i + characters.shape[2]] for i in range(_FILTER_WIDTH)], axis=-1)
+        spelling = jnp.where(is_letter.any(2), jnp.where(is_letter, self.filters(triples), -1e9).max(2), 0)
+        x = drop(jnp.concatenate([self.words(jnp.maximum(words, 0)), spelling], axis=-1), 1)
+        # Reversing each sentence within its own length leaves the padding at the end, where it affects nothing.
+        places, lengths = jnp.arange(words.shape[1]), (words >= 0).sum(1, keepdims=True)
+        mirror = jnp.arange(len(words))[:, None], jnp.where(places < lengths, lengths - 1 - places, places)
+        forward, backward = self.forward(x), jax.tree.map(lambda array: array[mirror], self.backward(x[mirror]))
+        cells = drop(jnp.concatenate([forward.cells, backward.cells], axis=-1), 2)
+        type_logits = jnp.einsum("bskh,hk->bsk", cells, self.types.kernel[...]) + jnp.asarray(self.types.bias)
+        emissions = self.tags(drop(jnp.concatenate([forward.hidden, backward.hidden], axis=-1), 3))
+        return Outputs(emissions, type_logits, forward, backward)
