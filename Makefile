@@ -9,11 +9,11 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/jaxshift demo --report_dir=build/demo
 
 test: $(VENV)/.group-test
-	$(VENV)/bin/python -m pytest
+	$(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile
 
 # Needs no PyTorch, model hub or public corpora.
 quick-test: $(VENV)/.group-quick
-	$(VENV)/bin/python -m pytest -m "not slow"
+	$(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile -m "not slow"
 
 lint: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check .

@@ -2,6 +2,7 @@ import os
 import pathlib
 
 import hypothesis
+import jax
 import pytest
 
 import jaxshift
@@ -12,6 +13,17 @@ from tests import tiny_models
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
+
+def _compile_quickly():
+    """Tiny models spend their time compiling. These flags cut that to a quarter, here and in child processes."""
+    flags = ["--xla_backend_optimization_level=0", "--xla_llvm_disable_expensive_passes=true"]
+    # An unknown flag is fatal, and later releases have only the slow emitters.
+    flags += ["--xla_cpu_use_fusion_emitters=false"] * (jax.__version_info__ < (0, 11))
+    os.environ.setdefault("XLA_FLAGS", " ".join(flags))
+
+
+_compile_quickly()
+
 ROOT = pathlib.Path(__file__).parents[1]
 _DATA = pathlib.Path(os.environ.get("JAXSHIFT_DATA") or ROOT.parent / "shared" / "corpora").resolve()
 
@@ -20,7 +32,10 @@ _DATA = pathlib.Path(os.environ.get("JAXSHIFT_DATA") or ROOT.parent / "shared" /
 def _isolated(tmp_path_factory):
     """Keeps the tests out of the user's cache, and the user's settings out of the tests."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("JAXSHIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("JAXSHIFT_CACHE", str(cache := tmp_path_factory.mktemp("cache")))
+        # Many tests train the same tiny model, here and in processes of their own; compiling is most of their time.
+        jax.config.update("jax_compilation_cache_dir", str(cache / "in-process"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         for name in ("JAXSHIFT_DATA", "FORCE_COLOR", "TTY_COMPATIBLE"):
             patch.delenv(name, raising=False)
         yield
@@ -51,6 +66,11 @@ def hub_model():
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     return str(tiny_models.write_encoder(tmp_path_factory.mktemp("encoder")))
+
+
+@pytest.fixture(scope="session")
+def tiny_tagger(tmp_path_factory):
+    return str(tiny_models.write_tagger(tmp_path_factory.mktemp("tagger")))
 
 
 @pytest.fixture

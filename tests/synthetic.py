@@ -35,3 +35,15 @@ def clustered(rng, num_documents, *, words=ZIPF, sentences=(6, 15)):
 
 def without(corpus, field):
     return Corpus([dataclasses.replace(sentence, **{field: None}) for sentence in corpus])
+
+
+def spelled(num_sentences, *, seed=0, words="abcdefgh", names=(("P", "PER"), ("L", "LOC")), endings="xyz"):
+    """Sentences in which a word's first letters give its type away, so that a tiny tagger learns them in seconds."""
+    rng = np.random.RandomState(seed)
+    sentences = []
+    for _ in range(num_sentences):
+        tokens = [words[index] for index in rng.randint(len(words), size=rng.randint(3, 9))]
+        place, (start, label) = int(rng.randint(len(tokens))), names[rng.randint(len(names))]
+        tokens[place] = start + endings[rng.randint(len(endings))]
+        sentences.append(Sentence(tokens, [Span(place, place + 1, label)]))
+    return Corpus(sentences, f"spelled-{seed}")

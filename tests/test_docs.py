@@ -27,7 +27,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
 
 
-@pytest.mark.parametrize("package", [jaxshift, jaxshift.stats, jaxshift.models], ids=lambda package: package.__name__)
+@pytest.mark.parametrize(
+    "package", [jaxshift, jaxshift.stats, jaxshift.models, jaxshift.adaptation], ids=lambda package: package.__name__
+)
 def test_every_public_name_exists_and_is_documented(package):
     manual = (ROOT / "docs" / "library.md").read_text()
     for name in package.__all__:

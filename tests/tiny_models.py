@@ -1,4 +1,4 @@
-"""A tiny sentence encoder with random weights, in the Hugging Face layout, made without PyTorch."""
+"""A tiny sentence encoder and tagger with random weights, in the Hugging Face layout, made without PyTorch."""
 
 import json
 import string
@@ -12,8 +12,8 @@ CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 VOCABULARY = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", *CHARACTERS, *(f"##{char}" for char in CHARACTERS)]
 
 
-def write_tokenizer(folder):
-    ids = {piece: index for index, piece in enumerate(VOCABULARY)}
+def write_tokenizer(folder, vocabulary=VOCABULARY):
+    ids = {piece: index for index, piece in enumerate(vocabulary)}
     tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(ids, unk_token="[UNK]"))
     tokenizer.normalizer = tokenizers.normalizers.BertNormalizer(lowercase=False)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
@@ -41,9 +41,9 @@ def edit_weights(folder, edit):
     safetensors.numpy.save_file(weights, folder / "model.safetensors")
 
 
-def _weights(rng):
+def _weights(rng, vocab_size):
     shapes = {
-        "embeddings.word_embeddings.weight": (len(VOCABULARY), HIDDEN),
+        "embeddings.word_embeddings.weight": (vocab_size, HIDDEN),
         "embeddings.position_embeddings.weight": (160, HIDDEN),
         "embeddings.token_type_embeddings.weight": (2, HIDDEN),
     }
@@ -62,12 +62,13 @@ def _weights(rng):
     return {name: value.astype(np.float32) for name, value in weights.items()}
 
 
-def write_encoder(folder, *, seed=0, pooling=("mean_tokens",), normalize=True, max_length=60):
+def write_encoder(folder, *, seed=0, pooling=("mean_tokens",), normalize=True, max_length=60, more_subwords=()):
+    vocabulary = [*VOCABULARY, *more_subwords]
     folder.mkdir(exist_ok=True)
-    safetensors.numpy.save_file(_weights(np.random.default_rng(seed)), folder / "model.safetensors")
-    write_tokenizer(folder)
+    safetensors.numpy.save_file(_weights(np.random.default_rng(seed), len(vocabulary)), folder / "model.safetensors")
+    write_tokenizer(folder, vocabulary)
     sizes = {"hidden_size": HIDDEN, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
-    config = {"model_type": "bert", "vocab_size": len(VOCABULARY), "max_position_embeddings": 160, **sizes}
+    config = {"model_type": "bert", "vocab_size": len(vocabulary), "max_position_embeddings": 160, **sizes}
     write_json(folder / "config.json", config)
     steps = [("Transformer", ""), ("Pooling", "1_Pooling"), ("Normalize", "2_Normalize")][: 2 + normalize]
     modules = [
@@ -78,4 +79,19 @@ def write_encoder(folder, *, seed=0, pooling=("mean_tokens",), normalize=True, m
     switches = {"pooling_mode_mean_tokens": False} | {f"pooling_mode_{mode}": True for mode in pooling}
     write_json(folder / "1_Pooling" / "config.json", {"word_embedding_dimension": HIDDEN, **switches})
     write_json(folder / "sentence_bert_config.json", {"max_seq_length": max_length, "do_lower_case": False})
+    return folder
+
+
+def write_tagger(folder, tags=("B-PER", "O", "I-LOC", "I-PER", "B-LOC")):
+    """A tagger that finds entities at random, with its tags in an order of its own."""
+    write_encoder(folder)
+    rng = np.random.default_rng(1)
+    head = {
+        "classifier.weight": rng.normal(0, 1, (len(tags), HIDDEN)),
+        "classifier.bias": rng.normal(0, 0.1, len(tags)),
+    }
+    edit_weights(
+        folder, lambda weights: weights.update({name: value.astype(np.float32) for name, value in head.items()})
+    )
+    edit_json(folder / "config.json", architectures=["BertForTokenClassification"], id2label=dict(enumerate(tags)))
     return folder

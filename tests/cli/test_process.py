@@ -30,6 +30,9 @@ def test_light_commands_load_no_heavy_library(tmp_path):
     (tmp_path / "a.txt").write_text("Fans cheered. It rained.")
     for arguments in (
         ["compare", "--help"],
+        ["train", "--help"],
+        ["retokenize", "--help"],
+        ["evaluate", "--target=demo:news", "--predictions=demo:news"],
         ["inspect", "--input=demo:news"],
         ["convert", f"--input={tmp_path}/a.txt", f"--output={tmp_path}/a.jsonl"],
     ):

@@ -1,0 +1,209 @@
+"""Each method on a shift that was built for it."""
+
+import dataclasses
+import json
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxshift
+from jaxshift import Corpus, InputError, Sentence, Span
+from jaxshift.adaptation import Method
+from jaxshift.adaptation.mlm import hide_subwords
+from jaxshift.adaptation.registry import make_methods
+from jaxshift.training.examples import make_examples
+from tests import runs, synthetic, tiny_models
+from tests.runs import SOURCE
+
+SETTINGS = runs.SETTINGS | {"epochs": 12}
+# Other words than the source's, and names that start with other letters.
+TARGET = synthetic.spelled(50, seed=2, words="ijklmnop", names=(("Q", "PER"), ("R", "LOC")))
+LEXICON = {"person": ["Qx", "Qy", "Qz"], "place": ["Rx", "Ry", "Rz"]}
+
+
+@pytest.fixture(scope="module")
+def train(tiny_encoder):
+    def run(adapt, adapt_options=None, source=SOURCE, **changes):
+        options = {"model": tiny_encoder, "target": TARGET, **SETTINGS, **changes}
+        return jaxshift.train(source, adapt=adapt, adapt_options=adapt_options, **options)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def plain(train):
+    return train(())
+
+
+def domain_gap(tagger):
+    """The distance between the domains' mean features, in units of their spread."""
+    encode, sides = jax.jit(lambda bert, ids: bert(ids, (ids > 0).astype(int))), []
+    for corpus in (SOURCE, TARGET):
+        windows = [window for [window] in tagger.cutter.windows(corpus.sentences, max_length=16)]
+        hidden = np.asarray(encode(tagger.network.bert, np.array([w.ids + [0] * (16 - len(w.ids)) for w in windows])))
+        sides.append(np.concatenate([states[window.places] for states, window in zip(hidden, windows, strict=True)]))
+    return np.linalg.norm(sides[0].mean(0) - sides[1].mean(0)) / np.linalg.norm(np.concatenate(sides).std(0))
+
+
+def test_dann_makes_the_domains_harder_to_tell_apart(train, tmp_path):
+    accuracies = []
+    for strength in (0, 1):
+        train("dann", {"dann.strength": strength, "dann.width": 32}, workdir=tmp_path / str(strength), epochs=25)
+        accuracies.append(np.mean([row["dann_accuracy"] for row in runs.metrics(tmp_path / str(strength))[-20:]]))
+    assert accuracies[0] > 0.8
+    assert accuracies[1] < 0.65
+    assert jaxshift.evaluate(tmp_path / "1", SOURCE).f1 > 0.9
+
+
+@pytest.mark.parametrize(("name", "options"), [("cmd", {}), ("eada", {"eada.weight": 1, "eada.learning_rate": 0.01})])
+def test_feature_losses_bring_the_domains_together(train, plain, name, options):
+    tagger = train(name, options)
+    assert domain_gap(tagger) < 0.7 * domain_gap(plain)
+    assert jaxshift.evaluate(tagger, SOURCE).f1 > 0.8
+
+
+@pytest.mark.parametrize("name", ["further", "together"])
+def test_distant_labels_teach_the_targets_names(train, plain, name):
+    tagger = train(name, lexicon=LEXICON)
+    assert jaxshift.evaluate(plain, TARGET).f1 < 0.6 < 0.95 < jaxshift.evaluate(tagger, TARGET).f1
+    assert tagger.training.adaptation["distant"]["entities"] == TARGET.entities
+
+
+def test_xpiece_teaches_the_subwords_that_carry_a_type_in_the_target(train, tmp_path):
+    model = tiny_models.write_encoder(tmp_path / "model", more_subwords=["Ro", "Rom", "##ma"])
+    # Both names can start with `Ro`, but by default neither does. In the target, that subword means a place.
+    source = synthetic.spelled(50, names=(("Roma", "LOC"), ("Romb", "PER")), endings=[""])
+    target = synthetic.spelled(50, seed=1, names=(("Ro", "LOC"),), endings=[""])
+    options = {"source": source, "model": model, "target": target, "distant_labels": True}
+    tagger = train("xpiece", {"xpiece.objective": "softmax"}, **options)
+    assert jaxshift.evaluate(train((), **options), target).f1 < 0.5 < 0.95 < jaxshift.evaluate(tagger, target).f1
+    control = train("random", {"random.objective": "softmax"}, **options)
+    assert control.training.adaptation["random"]["changed"] == pytest.approx(
+        tagger.training.adaptation["xpiece"]["changed"]
+    )
+    assert control.training.final_loss != tagger.training.final_loss
+
+
+def test_self_training_makes_the_tagger_surer_of_the_target(train, plain):
+    target = synthetic.spelled(50, seed=3, words="abcdijkl")
+    tagger = train("self_training", {"self_training.min_score": 0.5, "self_training.epochs": 6}, target=target)
+    before, after = (np.mean([lowest for *_, lowest in own.find(target)]) for own in (plain, tagger))
+    assert 1 - after < (1 - before) / 2
+    assert 0 < tagger.training.adaptation["self_training"]["num_kept"][0] <= 50
+    assert jaxshift.evaluate(tagger, target).f1 >= jaxshift.evaluate(plain, target).f1
+
+
+def test_finding_nothing_confident_is_a_warning_and_does_no_harm(train, plain):
+    tagger = train("further,self_training", {"distant.min_score": 1, "self_training.min_score": 1})
+    warnings = " ".join(tagger.training.warnings)
+    assert all(
+        phrase in warnings for phrase in ("distant.min_score=1", "further was left out", "stopped before round 1")
+    )
+    runs.assert_identical(runs.weights(tagger), runs.weights(plain))
+
+
+def test_mlm_learns_the_targets_text(train, tmp_path):
+    target = Corpus([Sentence(list("ijklmnop"))] * 50)
+    tagger = train("mlm", {"mlm.epochs": 20}, target=target, workdir=tmp_path)
+    rows = [row for row in runs.metrics(tmp_path) if row["stage"] == "mlm"]
+    assert np.mean([row["mlm_accuracy"] for row in rows[-20:]]) > 0.4 > 0.1 > rows[0]["mlm_accuracy"]
+    assert (tagger.training.steps, tagger.training.adaptation["mlm"]["num_sentences"]) == (len(rows) + 48, 100)
+    assert any("no masked-word head" in warning for warning in tagger.training.warnings)
+
+
+def test_mlm_hides_as_bert_does(plain):
+    stretches = [stretch for [stretch] in make_examples([Sentence(list("ab" * 20))] * 500, plain, max_length=60)]
+    ids, labels = np.array(hide_subwords(stretches, 0, cutter=plain.cutter, rate=0.15, seed=0)).swapaxes(0, 1)
+    original, chosen = np.array([stretch.ids for stretch in stretches]), labels >= 0
+    assert (set(chosen.sum(1)), chosen[:, [0, -1]].any()) == ({6}, False)
+    np.testing.assert_array_equal(np.where(chosen, labels, ids), original)
+    np.testing.assert_allclose([np.mean(ids[chosen] == 4), np.mean((ids == original)[chosen])], [0.8, 0.1], atol=0.025)
+
+
+@pytest.mark.parametrize("lexicon", [LEXICON, None])
+def test_a_targets_own_labels_are_never_read(train, lexicon, tmp_path):
+    scrambled = Corpus(
+        [Sentence(s.tokens, [Span(0, 2, "LOC")], subwords=(("z",),) * len(s.tokens)) for s in TARGET], TARGET.name
+    )
+    options = {"distant.min_score": 0.3, "self_training.min_score": 0.3, "xpiece.objective": "softmax"}
+    taggers = [
+        train("xpiece,further,self_training", options, target=own, lexicon=lexicon) for own in (TARGET, scrambled)
+    ]
+    runs.assert_identical(*map(runs.weights, taggers))
+    assert taggers[0].training.data == taggers[1].training.data
+    assert taggers[0].training.adaptation["further"]["num_sentences"] == 50
+
+
+@dataclasses.dataclass(frozen=True)
+class Shrink(Method):
+    """A researcher's own method, with every kind of hook."""
+
+    weight: float = 0.0
+    keep: int | None = None
+
+    def change_data(self, task):
+        assert not task.target.labelled
+        return task.source[: self.keep]
+
+    def loss(self, module, features):
+        size = features.mean(jnp.square(features.hidden).mean(-1), features.is_target)
+        return self.weight * size, {"size": size}
+
+    def after(self, tagger, task):
+        task.report(self.name, {"num_sentences": len(task.source)})
+        return task.fit("again", tagger, task.source, epochs=1)
+
+
+def test_a_users_own_method_plugs_in_by_name(cli, tiny_encoder, tmp_path):
+    name = "tests.adaptation.test_methods.Shrink"
+    flags = {"target": "demo:posts", "adapt": name, "adapt_options": f"shrink.weight=5,{name}.keep=32", "epochs": 12}
+    result = json.loads(cli(*runs.train_command(tmp_path, tiny_encoder, tmp_path / "run", **flags))[1])
+    assert (result["steps"], result["settings"]["shrink.weight"], result["adaptation"]["shrink"]["num_sentences"]) == (
+        26,
+        5,
+        32,
+    )
+    assert result["adaptation"]["shrink"]["final_size"] < 0.9 * runs.metrics(tmp_path / "run")[0]["shrink_size"]
+
+
+def test_options_reach_methods_given_as_objects():
+    assert make_methods([Shrink(weight=2)], {"Shrink.keep": "3", "dann.width": 1}) == ([Shrink(2, 3)], ["dann.width"])
+
+
+def test_what_no_method_uses_is_a_warning(train):
+    warnings = train("random", {"random.rate": 0.5, "dann.strength": 1}, lexicon=LEXICON).training.warnings
+    assert [warning.split()[0] for warning in warnings if "no effect" in warning] == [
+        "--target",
+        "--lexicon",
+        "--adapt_options=dann.strength",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("adapt", "options", "message"),
+    [
+        ("dan", {}, "Did you mean dann"),
+        ("dann,dann", {}, "two methods called dann"),
+        ("xpiece,random", {}, "would undo"),
+        ("multicell,dann", {}, "cannot be combined"),
+        ("no_such_package.Method", {}, "cannot be imported"),
+        ("json.JSONDecoder", {}, "subclass of jaxshift.adaptation.Method"),
+        ("dann", {"target": None}, "Pass --target"),
+        ("dann", {"target": Corpus([])}, "holds no sentences"),
+        ("xpiece", {"lexicon": {"PER": ["Nobody"]}}, "matches nothing"),
+        ("further", {"lexicon": {"gene": ["Qx"]}}, "none of the source's types"),
+        ("dann", {"adapt_options": {"dann.strenght": 1}}, "Did you mean strength"),
+        ("dann", {"adapt_options": {"strength": 1}}, "METHOD.OPTION"),
+        ("dann", {"adapt_options": {"dann.strength": "much"}}, "dann.strength is 'much'. Give a number"),
+        ("dann", {"adapt_options": {"dann.width": "0"}}, "dann.width is 0"),
+        ("xpiece", {"adapt_options": {"xpiece.objective": "joined"}}, "Did you mean joint"),
+        ("xpiece", {"adapt_options": {"xpiece.table": "none.json"}}, "cannot be read"),
+        ("multicell", {"adapt_options": {"multicell.glove": "none.txt"}}, "cannot be read"),
+    ],
+)
+def test_bad_input_stops_before_the_workdir_is_made(train, tmp_path, adapt, options, message):
+    with pytest.raises(InputError, match=message):
+        train(adapt, workdir=tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
