@@ -11,7 +11,7 @@ from typing import Any
 def race(
     job: str, task: Mapping[str, Any], pythons: Mapping[str, str], *, num_rounds: int
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns each tool's figures and its last output. A first turn, which imports and compiles, is counted apart.
+    """Returns each tool's figures and each turn's output. A first turn, which imports and compiles, counts apart.
 
     Args:
         job: A job of `worker`.
@@ -47,4 +47,4 @@ def race(
             "median_seconds": statistics.median(seconds) if seconds else None,
             "peak_gb": round(replies[package][-1]["peak_gb"], 2),
         }
-    return figures, {package: turns[-1]["output"] for package, turns in replies.items()}
+    return figures, {package: [turn["output"] for turn in turns] for package, turns in replies.items()}

@@ -3,6 +3,7 @@
 make peers && JAXSHIFT_DATA=DIR python -m experiments.benchmarks.run
 """
 
+import dataclasses
 import functools
 import os
 import pathlib
@@ -21,6 +22,8 @@ import jaxshift
 from experiments.benchmarks.large_corpus import write_large_corpus
 from experiments.benchmarks.race import race
 from experiments.records import Records
+from experiments.xpiece_divergence import LABEL_MAP, TYPES, papers_problem
+from jaxshift.corpus.tags import tags_from_spans
 
 _JOBS = flags.DEFINE_list("jobs", None, "The benchmarks to run; by default all.")
 _PEER_PYTHON = flags.DEFINE_string("peer_python", ".venv-peers/bin/python", "The interpreter that has the peers.")
@@ -41,7 +44,7 @@ def _beside(peer: str, job: str, task: dict[str, Any]) -> tuple[dict[str, Any], 
     pythons = {"jaxshift": sys.executable, peer: _PEER_PYTHON.value}
     figures, outputs = race(job, task, pythons, num_rounds=_NUM_ROUNDS.value)
     figures["times_as_fast"] = round(figures[peer]["median_seconds"] / figures["jaxshift"]["median_seconds"], 2)
-    return figures, np.array(outputs["jaxshift"]), np.array(outputs[peer])
+    return figures, np.array(outputs["jaxshift"][-1]), np.array(outputs[peer][-1])
 
 
 def _mmd(scratch: pathlib.Path) -> dict[str, Any]:
@@ -98,10 +101,82 @@ def _large_corpora(scratch: pathlib.Path) -> dict[str, Any]:
     return figures
 
 
+def _training(scratch: pathlib.Path) -> dict[str, Any]:
+    source = jaxshift.read("corpus:conll2003/train")
+    task = {
+        "model": jaxshift.models.DEFAULT_MODEL,
+        "tokens": [sentence.tokens for sentence in source],
+        "tags": [tags_from_spans(sentence.spans or (), len(sentence.tokens))[0] for sentence in source],
+        "batch_size": 32,
+        "num_steps": 6,
+        "scratch": str(scratch),
+    }
+    pythons = {"jaxshift": sys.executable} | dict.fromkeys(["transformers", "transformers grouped"], _PEER_PYTHON.value)
+    figures, outputs = race("training", task, pythons, num_rounds=_NUM_ROUNDS.value)
+    results: dict[str, Any] = {}
+    for tool, (_, *turns) in outputs.items():
+        rates = [round(turn["num_tokens"] / turn["seconds"], 1) for turn in turns]
+        results[tool] = {key: figures[tool][key] for key in ("version", "peak_gb")} | {
+            "tokens_per_second": rates,
+            "median": statistics.median(rates),
+            "timed_real_share": round(sum(t["num_tokens"] for t in turns) / sum(t["num_slots"] for t in turns), 3),
+            "epoch_real_share": round(turns[-1]["epoch_real_share"], 3),
+        }
+        results[tool]["times_as_fast"] = round(results["jaxshift"]["median"] / results[tool]["median"], 2)
+    return results
+
+
+def _transport(scratch: pathlib.Path) -> dict[str, Any]:
+    np.savez(scratch / "problem.npz", **vars(papers_problem("twitter")))
+    figures, ours, theirs = _beside(
+        "pot", "transport", {"problem": str(scratch / "problem.npz"), "num_iterations": 500}
+    )
+    np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
+    return figures | {"largest_difference": np.abs(ours - theirs).max(), "largest_mass": theirs.max()}
+
+
+def _retokenize(scratch: pathlib.Path) -> dict[str, Any]:
+    def command(source: str, target: str) -> dict[str, float]:
+        flags = f"--types={','.join(TYPES)}", f"--label_map={','.join(map('='.join, LABEL_MAP.items()))}"
+        corpora = f"--source={source}", f"--target=corpus:{target}/train", "--distant_labels"
+        return _command("retokenize", *corpora, *flags, f"--output={scratch}/recut.jsonl", "--overwrite", "--nocache")
+
+    figures: dict[str, Any] = {
+        target: [command("corpus:conll2003/train", target) for _ in range(_NUM_ROUNDS.value)]
+        for target in ("twitter", "webpage")
+    }
+    # Mere copies would leave the problem as small as it was, so each has names of its own.
+    source = jaxshift.read("corpus:conll2003/train")
+    copies = [
+        dataclasses.replace(
+            sentence, tokens=tuple(word + ending if word.istitle() else word for word in sentence.tokens)
+        )
+        for ending in ("", "a", "o", "i", "en", "er", "us", "ia", "son", "ov")
+        for sentence in source
+    ]
+    jaxshift.convert(jaxshift.Corpus(copies), scratch / "tenfold.conll")
+    return figures | {"ten times the source": command(str(scratch / "tenfold.conll"), "twitter")}
+
+
+def _tag_memory(scratch: pathlib.Path) -> dict[str, Any]:
+    tagger = jaxshift.train("demo:news", model=jaxshift.models.DEFAULT_ENCODER, epochs=1)
+    tagger.save(scratch / "model")
+    figures = {}
+    for size in (3000, 30_000):
+        write_large_corpus(scratch / "input.conll", size, seed=0)
+        files = f"--input={scratch}/input.conll", f"--output={scratch}/{size}.jsonl"
+        figures[f"{size} sentences"] = _command("tag", f"--model={scratch}/model", *files, "--nocache")
+    return figures
+
+
 _BENCHMARKS = {
     "mmd": _mmd,
     "embedding": _embedding,
     "compare": _compare,
+    "training": _training,
+    "tag_memory": _tag_memory,
+    "transport": _transport,
+    "retokenize": _retokenize,
     "large_mmd": _large_mmd,
     "large_corpora": _large_corpora,
 }

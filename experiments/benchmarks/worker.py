@@ -3,7 +3,9 @@
 It imports nothing at the top that the peers' environment lacks.
 """
 
+import functools
 import importlib.metadata
+import itertools
 import json
 import resource
 import sys
@@ -58,31 +60,44 @@ def _their_embedding(task: dict[str, Any]) -> Callable[[], Any]:
 
 
 def _our_training(task: dict[str, Any]) -> Callable[[], Any]:
-    import jax
+    from experiments.benchmarks.our_trainer import Run
 
-    import jaxshift
-
-    # The commands keep compiled programs too. Compiling is not in either side's figure, only in the wait.
-    jax.config.update("jax_compilation_cache_dir", task["scratch"])
-    source = jaxshift.Corpus.from_tags(task["tokens"], task["tags"])
-
-    def run() -> Any:
-        record = jaxshift.train(source, model=task["model"], epochs=1, batch_size=task["batch_size"]).training
-        assert record
-        return [record.tokens_per_second, record.final_loss]
-
-    return run
+    return Run(task).timed_steps
 
 
-def _their_training(task: dict[str, Any]) -> Callable[[], Any]:
-    from experiments.benchmarks.their_trainer import train_once
+def _their_training(task: dict[str, Any], *, grouped: bool) -> Callable[[], Any]:
+    from experiments.benchmarks.their_trainer import timed_steps
 
-    return lambda: train_once(task)
+    turns = itertools.count()
+    return lambda: timed_steps(task, grouped=grouped, turn=next(turns))
 
 
-_JOBS = {
+def _our_transport(task: dict[str, Any]) -> Callable[[], Any]:
+    from jaxshift.adaptation.xpiece.options import SolverOptions
+    from jaxshift.adaptation.xpiece.sinkhorn import solve
+    from jaxshift.adaptation.xpiece.transport import Problem
+
+    problem = Problem(**np.load(task["problem"]))
+    options = SolverOptions(threshold=0, max_iterations=task["num_iterations"])
+    return lambda: np.exp(solve(problem, options).log_plan)
+
+
+def _dense_transport(task: dict[str, Any]) -> Callable[[], Any]:
+    import ot
+
+    problem = dict(np.load(task["problem"]))
+    cost = np.full((len(problem["a"]), len(problem["b"])), np.inf)
+    cost[edges := (problem["rows"], problem["columns"])] = problem["cost"]
+    settings = {"numItermax": task["num_iterations"], "stopThr": 0, "warn": False}
+    return lambda: ot.sinkhorn(problem["a"], problem["b"], cost, 1.0, **settings)[edges]
+
+
+_JOBS: dict[tuple[str, str], Callable[[dict[str, Any]], Callable[[], Any]]] = {
     ("training", "jaxshift"): _our_training,
-    ("training", "transformers"): _their_training,
+    ("training", "transformers"): functools.partial(_their_training, grouped=False),
+    ("training", "transformers grouped"): functools.partial(_their_training, grouped=True),
+    ("transport", "jaxshift"): _our_transport,
+    ("transport", "pot"): _dense_transport,
     ("mmd", "jaxshift"): _our_mmd,
     ("mmd", "alibi-detect"): _alibi_mmd,
     ("embedding", "jaxshift"): _our_embedding,
@@ -102,7 +117,7 @@ def main() -> None:
         reply = {
             "seconds": time.perf_counter() - start,
             "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
-            "version": importlib.metadata.version(package),
+            "version": importlib.metadata.version(package.split()[0]),
             "output": np.asarray(output).tolist(),
         }
         print(json.dumps(reply), file=replies, flush=True)
