@@ -73,16 +73,16 @@ def run(values: flags.FlagValues) -> int:
         flag_types.warn_unused(values, ("model", "max_length"), "on the Multi-cell LSTM")
     if any("." in name for name in values.adapt):
         sys.path.append(os.getcwd())  # As `python -m jaxshift` would find a method of the user's.
-    host_flags.join(values)
-    from jaxshift.training import hosts
+    with host_flags.joined(values):
+        from jaxshift.training import hosts
 
-    # Orbax logs a traceback for each failure that it also raises, and we explain.
-    logging.getLogger("absl").setLevel(logging.CRITICAL)
-    output_flags.keep_compiled_programs(values)
-    given |= hosts.together(lambda: _inputs(values))
-    tagger = api.train(
-        model=values.model, workdir=values.workdir, adapt=values.adapt, overwrite=values.overwrite, **given
-    )
+        # Orbax logs a traceback for each failure that it also raises, and we explain.
+        logging.getLogger("absl").setLevel(logging.CRITICAL)
+        output_flags.keep_compiled_programs(values)
+        given |= hosts.together(lambda: _inputs(values))
+        tagger = api.train(
+            model=values.model, workdir=values.workdir, adapt=values.adapt, overwrite=values.overwrite, **given
+        )
     if hosts.is_first() and tagger.training:
         output_flags.print_result(tagger.training, values)
     return 0

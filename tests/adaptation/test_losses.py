@@ -126,6 +126,6 @@ def test_the_crf_against_every_sequence(length):
         def by_moves(transitions):
             own = nnx.clone(crf)
             own.transitions = nnx.Param(transitions)
-            return own.negative_log_likelihood(emissions, tags, real)
+            return own.negative_log_likelihood(emissions, jnp.asarray(tags), real)
 
         np.testing.assert_allclose(jax.jit(jax.grad(by_moves))(moves), finite_differences(by_moves, moves), atol=2e-4)

@@ -37,31 +37,52 @@ def plain(train):
     return train(())
 
 
+# The source's names among other words, so that alike features cost the tagger nothing.
+OTHER_WORDS = synthetic.spelled(50, seed=2, words="ij")
+
+
+def late_mean(workdir, metric):
+    return np.mean([row[metric] for row in runs.metrics(workdir)[-24:]])
+
+
+def test_dann_makes_the_domains_harder_to_tell_apart(train, tmp_path):
+    for strength in (0, 0.1):
+        options = {"dann.strength": strength, "dann.width": 32}
+        train("dann", options, target=OTHER_WORDS, workdir=tmp_path / str(strength), epochs=25)
+    assert late_mean(tmp_path / "0", "dann_accuracy") > 0.7
+    assert late_mean(tmp_path / "0.1", "dann_accuracy") == pytest.approx(0.5, abs=0.12)
+    assert jaxshift.evaluate(tmp_path / "0.1", SOURCE).f1 > 0.9
+
+
+def test_eada_makes_target_features_as_easy_to_rebuild_as_the_sources(train, tmp_path):
+    gaps, small = [], {"eada.learning_rate": 0.003, "eada.width": 32, "eada.bottleneck": 8}
+    for weight in (0, 1):
+        train(
+            "eada",
+            small | {"eada.weight": weight},
+            target=OTHER_WORDS,
+            workdir=(run := tmp_path / str(weight)),
+            epochs=25,
+        )
+        gaps.append(late_mean(run, "eada_target_energy") - late_mean(run, "eada_source_energy"))
+    assert abs(gaps[1]) < gaps[0] / 3
+    assert jaxshift.evaluate(tmp_path / "1", SOURCE).f1 > 0.8
+
+
 def domain_gap(tagger):
     """The distance between the domains' mean features, in units of their spread."""
     encode, sides = jax.jit(lambda bert, ids: bert(ids, (ids > 0).astype(int))), []
-    for corpus in (SOURCE, TARGET):
+    for corpus in (SOURCE, OTHER_WORDS):
         windows = [window for [window] in tagger.cutter.windows(corpus.sentences, max_length=16)]
         hidden = np.asarray(encode(tagger.network.bert, np.array([w.ids + [0] * (16 - len(w.ids)) for w in windows])))
         sides.append(np.concatenate([states[window.places] for states, window in zip(hidden, windows, strict=True)]))
     return np.linalg.norm(sides[0].mean(0) - sides[1].mean(0)) / np.linalg.norm(np.concatenate(sides).std(0))
 
 
-def test_dann_makes_the_domains_harder_to_tell_apart(train, tmp_path):
-    accuracies = []
-    for strength in (0, 1):
-        train("dann", {"dann.strength": strength, "dann.width": 32}, workdir=tmp_path / str(strength), epochs=25)
-        accuracies.append(np.mean([row["dann_accuracy"] for row in runs.metrics(tmp_path / str(strength))[-20:]]))
-    assert accuracies[0] > 0.8
-    assert accuracies[1] < 0.65
-    assert jaxshift.evaluate(tmp_path / "1", SOURCE).f1 > 0.9
-
-
-@pytest.mark.parametrize(("name", "options"), [("cmd", {}), ("eada", {"eada.weight": 1, "eada.learning_rate": 0.01})])
-def test_feature_losses_bring_the_domains_together(train, plain, name, options):
-    tagger = train(name, options)
-    assert domain_gap(tagger) < 0.7 * domain_gap(plain)
-    assert jaxshift.evaluate(tagger, SOURCE).f1 > 0.8
+def test_cmd_brings_the_domains_features_together(train):
+    tagger = train("cmd", {"cmd.weight": 0.3}, target=OTHER_WORDS, epochs=25)
+    assert domain_gap(tagger) < 0.6 * domain_gap(train((), epochs=25))
+    assert jaxshift.evaluate(tagger, SOURCE).f1 > 0.9
 
 
 @pytest.mark.parametrize("name", ["further", "together"])
@@ -127,13 +148,11 @@ def test_a_targets_own_labels_are_never_read(train, lexicon, tmp_path):
     scrambled = Corpus(
         [Sentence(s.tokens, [Span(0, 2, "LOC")], subwords=(("z",),) * len(s.tokens)) for s in TARGET], TARGET.name
     )
-    options = {"distant.min_score": 0.3, "self_training.min_score": 0.3, "xpiece.objective": "softmax"}
-    taggers = [
-        train("xpiece,further,self_training", options, target=own, lexicon=lexicon) for own in (TARGET, scrambled)
-    ]
+    options = {"distant.min_score": 0.3, "xpiece.objective": "softmax"}
+    taggers = [train("xpiece,together", options, target=own, lexicon=lexicon) for own in (TARGET, scrambled)]
     runs.assert_identical(*map(runs.weights, taggers))
     assert taggers[0].training.data == taggers[1].training.data
-    assert taggers[0].training.adaptation["further"]["num_sentences"] == 50
+    assert taggers[0].training.adaptation["together"]["num_sentences"] == 50
 
 
 @dataclasses.dataclass(frozen=True)

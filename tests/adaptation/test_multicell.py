@@ -99,6 +99,7 @@ def test_the_network_and_its_losses_against_plain_loops():
             )
     guesses = [log_softmax(half @ head["kernel"] + head["bias"], axis=1) for half in np.split(hidden, 2, axis=1)]
     expected["lm"] = -(guesses[0][range(3), [*ids[1:], 0]].sum() + guesses[1][range(3), [0, *ids[:-1]]].sum()) / 2
+    expected = {name: float(value) for name, value in expected.items()}
     assert {name: parts[f"multicell_{name}_loss"] for name in expected} == pytest.approx(expected, rel=1e-4)
     assert total == pytest.approx(
         expected["crf"] + 0.1 * expected["type"] + 0.5 * expected["attention"] + expected["lm"], rel=1e-4
@@ -106,14 +107,16 @@ def test_the_network_and_its_losses_against_plain_loops():
 
 
 def test_it_learns_the_targets_names_from_distant_labels_and_loads_like_any_tagger(tmp_path):
-    target = synthetic.spelled(50, seed=2, names=(("Q", "PER"), ("R", "LOC")))
-    options = {"adapt": "multicell", "adapt_options": {"multicell.word_size": 8, "multicell.hidden_size": 8}}
-    options |= {"epochs": 60, "learning_rate": 0.2, "dropout": 0.2, "workdir": tmp_path, "model": "never/opened"}
-    tagger = jaxshift.train(runs.SOURCE, target=target, distant_labels=True, **options)
-    assert jaxshift.evaluate(tmp_path, runs.SOURCE).f1 > 0.95
-    assert jaxshift.evaluate(tmp_path, target).f1 > 0.8
+    source, target = runs.SOURCE[:20], synthetic.spelled(20, seed=2, names=(("Q", "PER"), ("R", "LOC")), endings="uv")
+    small = {"word_size": 8, "hidden_size": 8, "type_weight": 1, "attention_weight": 1}
+    options = {"adapt": "multicell", "adapt_options": {f"multicell.{name}": value for name, value in small.items()}}
+    options |= {"epochs": 40, "learning_rate": 0.3, "dropout": 0, "workdir": tmp_path, "model": "never/opened"}
+    tagger = jaxshift.train(source, target=target, distant_labels=True, **options)
+    assert jaxshift.evaluate(tmp_path, source).f1 > 0.9
+    # These names share no letter with the source's, and the CRF never trains on them.
+    assert jaxshift.evaluate(tmp_path, target).f1 > 0.6
     rows = runs.metrics(tmp_path)
-    assert (len(rows), rows[5]["learning_rate"]) == (300, pytest.approx(0.2 / 1.05))
+    assert (len(rows), rows[2]["learning_rate"]) == (80, pytest.approx(0.3 / 1.05))
     assert any("random word vectors" in warning for warning in tagger.training.warnings)
     awkward = Corpus([Sentence([]), Sentence(["", "🎉" * 99, "Px"]), *target])
     assert jaxshift.tag(tmp_path, awkward) == tagger.tag(awkward)

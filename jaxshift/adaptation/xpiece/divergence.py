@@ -1,6 +1,5 @@
 """How far the source's (subword, type) pairs lie from the target's, as KL(target ‖ source) in nats."""
 
-import collections
 from collections.abc import Iterator
 
 import numpy as np
@@ -42,17 +41,16 @@ def drawn_pairs(source: Counts, table: Table, pieces: WordPieces, *, seed: int) 
     random = np.random.default_rng([seed, 4])
     counted = table.counted(source.units)
     chances = np.zeros((len(counted), max((len(row.cuts) for row, _ in counted), default=1)))
-    # What one occurrence adds to or takes from each cell, if it draws this cut.
-    effects = []
+    # Each subword of each cut, with its cell; the default cuts, whose counts are taken away, have the slot -1.
+    places = []
     for index, (row, _) in enumerate(counted):
-        chances[index, : len(row.cuts)] = np.divide(row.probabilities, sum(row.probabilities))
-        for slot, cut in enumerate(row.cuts):
-            change = collections.Counter(cut)
-            change.subtract(row.default)
-            effects += [(index, slot, pieces.ids[piece], row.type_number, amount) for piece, amount in change.items()]
-    indices, slots, subwords, types, amounts = np.array(effects, np.int64).reshape(-1, 5).T
+        chances[index, : len(row.cuts)] = row.probabilities
+        for slot, cut in enumerate([row.default, *row.cuts], -1):
+            places += [(index, slot, pieces.ids[piece], row.type_number) for piece in cut]
+    indices, slots, subwords, types = np.array(places, np.int64).reshape(-1, 4).T
+    counts = np.array([count for _, count in counted], np.int64)
     for _ in range(NUM_DRAWS):
-        draws = random.multinomial(np.array([count for _, count in counted], np.int64), chances)
+        draws = random.multinomial(counts, chances / chances.sum(1, keepdims=True))
         pairs = source.subwords.copy()
-        np.add.at(pairs, (subwords, types), amounts * draws[indices, slots])
+        np.add.at(pairs, (subwords, types), np.where(slots < 0, -counts[indices], draws[indices, slots]))
         yield pairs
