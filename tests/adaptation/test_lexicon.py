@@ -38,7 +38,7 @@ def test_matches_are_those_of_trying_every_length_at_every_place(names, phrases)
         "PER\tZoë Quill\n\nLOC \t Oslo\t\nLOC\tBath, Maine".encode("utf-16"),
         'name,type\r\nZoë Quill,PER\r\nOslo, LOC\r\n,\r\n"Bath, Maine",LOC\r\n'.encode("utf-8-sig"),
         "Our names;\nLabel;Text\nPER;Zoë Quill\nLOC;Oslo\nLOC;Bath, Maine\n".encode("cp1252"),
-        gzip.compress("# From the atlas\nZoe\u0308  Quill|PER\nOslo|LOC\nBath, Maine|LOC\n".encode()),
+        gzip.compress("# From the atlas\nZoe\u0308  Quill|PER\nOslo|LOC\nBath, Maine|LOC\n".encode(), mtime=0),
     ],
 )
 def test_a_table_reads_however_it_was_saved(tmp_path, content):
