@@ -8,7 +8,19 @@ from jaxshift.version import __version__
 if TYPE_CHECKING:
     from jaxshift import adaptation, models, stats
     from jaxshift.adaptation.xpiece.results import Retokenization
-    from jaxshift.api import compare, convert, evaluate, inspect, load_tagger, matrix, read, retokenize, tag, train
+    from jaxshift.api import (
+        compare,
+        convert,
+        evaluate,
+        fetch,
+        inspect,
+        load_tagger,
+        matrix,
+        read,
+        retokenize,
+        tag,
+        train,
+    )
     from jaxshift.corpus.corpus import Corpus
     from jaxshift.corpus.sentence import Sentence, Span
     from jaxshift.errors import InputError
@@ -32,6 +44,7 @@ __all__ = [
     "compare",
     "convert",
     "evaluate",
+    "fetch",
     "inspect",
     "load_tagger",
     "matrix",
@@ -47,7 +60,19 @@ __all__ = [
 __getattr__, __dir__ = lazy.exports(
     __name__,
     dict.fromkeys(
-        ["compare", "convert", "evaluate", "inspect", "load_tagger", "matrix", "read", "retokenize", "tag", "train"],
+        [
+            "compare",
+            "convert",
+            "evaluate",
+            "fetch",
+            "inspect",
+            "load_tagger",
+            "matrix",
+            "read",
+            "retokenize",
+            "tag",
+            "train",
+        ],
         "api",
     )
     | dict.fromkeys(["Sentence", "Span"], "corpus.sentence")

@@ -1,6 +1,7 @@
 """The top-level functions: names and options in, results out. Keyword arguments are the commands' flags."""
 
 from jaxshift.api.corpora import convert, inspect, read
+from jaxshift.api.fetching import fetch
 from jaxshift.api.retokenizing import retokenize
 from jaxshift.api.scoring import evaluate
 from jaxshift.api.shift import compare, matrix
@@ -8,4 +9,16 @@ from jaxshift.api.taggers import load_tagger
 from jaxshift.api.tagging import tag
 from jaxshift.api.training import train
 
-__all__ = ["compare", "convert", "evaluate", "inspect", "load_tagger", "matrix", "read", "retokenize", "tag", "train"]
+__all__ = [
+    "compare",
+    "convert",
+    "evaluate",
+    "fetch",
+    "inspect",
+    "load_tagger",
+    "matrix",
+    "read",
+    "retokenize",
+    "tag",
+    "train",
+]

@@ -1,6 +1,5 @@
 """Loading taggers."""
 
-
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike
 from jaxshift.models.tagger import Tagger

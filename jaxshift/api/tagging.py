@@ -5,11 +5,11 @@ import os
 from collections.abc import Sequence
 from typing import Any, overload
 
-from jaxshift.api.corpora import CorpusLike, as_argument
+from jaxshift.api.corpora import CorpusLike, as_corpus
 from jaxshift.api.taggers import ModelLike, as_tagger
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.options import ReadOptions
-from jaxshift.corpus.reading import CorpusStream, read_corpus
+from jaxshift.corpus.options import Column, ReadOptions
+from jaxshift.corpus.reading import CorpusStream
 from jaxshift.corpus.summary import CorpusSummary, RunningCount
 from jaxshift.corpus.writing import output_format, write_sentences
 from jaxshift.errors import InputError, plural
@@ -33,9 +33,13 @@ def tag(  # type: ignore[misc]
     format: str | None = None,
     language: str = "en",
     encoding: str | None = None,
-    token_column: int | None = None,
-    tag_column: int | None = None,
+    token_column: Column | None = None,
+    tag_column: Column | None = None,
+    text_column: Column | None = None,
+    id_column: Column | None = None,
+    sentence_column: Column | None = None,
     tag_names: Sequence[str] | None = None,
+    sheet: str | None = None,
     data_dir: PathLike | None = None,
 ) -> Corpus | CorpusSummary:
     """Finds the entities in a corpus, each with a confidence. Every word gets a tag, however long its sentence.
@@ -50,24 +54,31 @@ def tag(  # type: ignore[misc]
         encoding=encoding,
         token_column=token_column,
         tag_column=tag_column,
+        text_column=text_column,
+        id_column=id_column,
+        sentence_column=sentence_column,
         tag_names=tag_names,
+        sheet=sheet,
         data_dir=data_dir,
     )
     if output is None:
-        corpus = input if isinstance(input, Corpus) else read_corpus(as_argument(input), options)
+        corpus = as_corpus(input, options)
         return as_tagger(model, max_length, dtype).tag(corpus)
     if (to := output_format(output, to)) == "text":
         raise InputError(f"{output}: plain text cannot hold entities. End the name in .jsonl or .conll, or pass --to.")
     if not overwrite:
         refuse_existing(output)
-    stream = input if isinstance(input, Corpus) else CorpusStream(as_argument(input), options)
+    stream: Corpus | CorpusStream
+    stream = (
+        CorpusStream(os.fspath(input), options) if isinstance(input, str | os.PathLike) else as_corpus(input, options)
+    )
     sentences = iter(stream)
     # A file of the wrong kind should be refused before the model is downloaded.
     first = list(itertools.islice(sentences, 1))
     tagger, given, found = as_tagger(model, max_length, dtype), RunningCount(), RunningCount()
     with progress_bar(f"Tagging {stream.name}") as advance:
         tagged = found.passing(tagger.stream(given.passing(itertools.chain(first, sentences))), advance)
-        notes = write_sentences(tagged, output, name=stream.name, to=to, overwrite=overwrite)
+        notes = write_sentences(tagged, output, name=stream.name, to=to, overwrite=overwrite, predicted=True)
     if given.entities:
         notes.append(f"The input's own {plural(given.entities.total(), 'entity')} are not in the output.")
     return found.summary(os.fspath(output), to, (*stream.notes, *notes))

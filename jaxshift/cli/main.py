@@ -23,6 +23,7 @@ COMMANDS = {
     "tag": "Find the entities in a file.",
     "inspect": "Show how a corpus is read: its format, size and entity types.",
     "convert": "Write a corpus in another format.",
+    "fetch": "Download public corpora, and models for a machine that will be offline.",
     "demo": "Compare two small bundled corpora.",
 }
 _HELP_FLAGS = frozenset({"-h", "--help", "--helpshort", "--helpfull"})

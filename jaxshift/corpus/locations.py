@@ -13,7 +13,8 @@ from jaxshift.files import PathLike, to_path
 
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]es?|copying|notice|citation|attribution|references)(\.(md|txt|rst|cff))?"
-    r"|tag_to_id\.json|thumbs\.db|desktop\.ini|__macosx",
+    r"|(tag_to_id|label|dataset_infos?|dataset_dict|state)\.json|(annotation|visual|tools|kb_shortcuts)\.conf"
+    r"|cache-[0-9a-f]{16}.*\.arrow|thumbs\.db|desktop\.ini|__macosx",
     re.IGNORECASE,
 )
 
@@ -65,6 +66,13 @@ def find_files(argument: str, data_dir: PathLike | None, notes: list[str]) -> tu
         files = list(dict.fromkeys(file for root in roots for file in _walk(root, skipped)))
     except (OSError, ImportError) as error:
         raise InputError(f"{argument}: cannot be listed ({error}). Check its rights; buckets need gcsfs.") from error
+    if in_catalog:
+        files = catalog.chosen_files(argument.removeprefix("corpus:"), files)
+    elif any(file.name.endswith("gold_conll") for file in files):
+        # OntoNotes has each document again without its words, and again with a parser's labels.
+        twins = {file for file in files if file.name.endswith(("_skel", "auto_conll"))}
+        skipped += sorted(file.name for file in twins)
+        files = [file for file in files if file not in twins]
     if not files:
         raise InputError(f"{argument}: the folder holds no corpus files. Give a folder with text or column files.")
     if in_catalog and catalog.has_distant_labels(argument.removeprefix("corpus:")):

@@ -2,15 +2,19 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from jaxshift.corpus import formats
+from jaxshift.corpus import detection, formats
+from jaxshift.corpus.containers import memory
 from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.formats import brat
 from jaxshift.corpus.locations import find_files
-from jaxshift.corpus.options import ReadOptions
+from jaxshift.corpus.options import COLUMN_OPTIONS, ReadOptions
+from jaxshift.corpus.origin import Counts, Origin, worded
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.text_file import TextFile
-from jaxshift.errors import InputError, plural, suggest
+from jaxshift.errors import InputError, plural
 from jaxshift.progress import progress_bar
 
 
@@ -32,41 +36,52 @@ class CorpusStream:
     """
 
     def __init__(self, argument: str, options: ReadOptions) -> None:
-        if options.format is not None and options.format not in formats.READERS:
-            raise InputError(f"--format={options.format} is not a format. {suggest(options.format, formats.READERS)}")
+        detection.check_format(options)
         self.name = argument
         self.notes: list[str] = []
         self.formats: set[str] = set()
         self._options = options
-        self._paths, self._files_are_documents = find_files(argument, options.data_dir, self.notes)
+        paths, self._files_are_documents = find_files(argument, options.data_dir, self.notes)
+        self._paths = brat.without_partners(paths)
 
     def __iter__(self) -> Iterator[Sentence]:
         # Documents are named from below the folder that all the files share.
         levels = zip(*(path.parts for path in self._paths), strict=False)
         depth = len(list(itertools.takewhile(lambda parts: len(set(parts)) == 1, levels)))
-        num_empty = 0
+        counts, used = Counts(), set()
         for path in self._paths:
             file = TextFile(path, self._options.encoding)
-            format = formats.choose(file, self._options)
-            rows = formats.READERS[format](file, self._options)
+            format, rows = detection.read_file(file, self._options)
             if len(self._paths) > 1:
                 rows = _in_file(rows, "/".join(path.parts[depth:]), self._files_are_documents)
             if (first := next(rows, None)) is None:
-                num_empty += 1
+                file.count("Skipped {}.", "empty file")
             else:
                 self.formats.add(format)
                 yield first
                 yield from rows
-            self.notes.extend(file.notes)
+            self.notes += file.notes
+            counts += file.counts
+            used |= file.used
         if not self.formats:
-            raise InputError(f"{self.name}: holds no sentences. Check that it is the right file, and was saved whole.")
-        if "conll" not in self.formats and (self._options.token_column, self._options.tag_column) != (None, None):
-            self.notes.append("--token_column and --tag_column had no effect, since this is not a file of columns.")
-        if self._options.tag_names and "bond" not in self.formats:
-            self.notes.append("--tag_names had no effect, since no tag here is an id.")
-        if num_empty:
-            self.notes.append(f"Skipped {plural(num_empty, 'empty file')}.")
-        self.notes[:] = dict.fromkeys(self.notes)
+            raise _no_sentences(self.name, counts)
+        self.notes[:] = dict.fromkeys([*self.notes, *worded(counts), *_idle_flags(self._options, used)])
+
+
+def _no_sentences(name: str, counts: Counts) -> InputError:
+    reasons = "".join(f" {note}" for note in worded(counts) if note.startswith("Left out"))
+    return InputError(f"{name}: holds no sentences.{reasons} Check that it is the right file, and was saved whole.")
+
+
+def _idle_flags(options: ReadOptions, used: set[str]) -> list[str]:
+    given = [name for name in (*COLUMN_OPTIONS, "tag_names", "sheet") if getattr(options, name)]
+    return [f"--{name} had no effect on this corpus." for name in given if name not in used]
+
+
+def _corpus(sentences: list[Sentence], name: str, format: str | None, notes: Iterable[str]) -> Corpus:
+    if 0 < (num_unlabelled := sum(sentence.spans is None for sentence in sentences)) < len(sentences):
+        notes = [*notes, f"No labels on {num_unlabelled:,} of the {plural(len(sentences), 'sentence')}."]
+    return Corpus(sentences, name, format, tuple(notes))
 
 
 def read_corpus(argument: str, options: ReadOptions) -> Corpus:
@@ -74,6 +89,18 @@ def read_corpus(argument: str, options: ReadOptions) -> Corpus:
     stream = CorpusStream(argument, options)
     with progress_bar(f"Reading {argument}"):
         sentences = list(stream)
-    if 0 < (num_unlabelled := sum(sentence.spans is None for sentence in sentences)) < len(sentences):
-        stream.notes.append(f"No labels on {num_unlabelled:,} of the {plural(len(sentences), 'sentence')}.")
-    return Corpus(sentences, argument, "+".join(sorted(stream.formats)), tuple(stream.notes))
+    return _corpus(sentences, argument, "+".join(sorted(stream.formats)), stream.notes)
+
+
+def read_data(data: Any, options: ReadOptions) -> Corpus:
+    """Returns the sentences of a list, a data frame or a dataset."""
+    detection.check_format(options)
+    if isinstance(data, list | tuple) and data and all(isinstance(item, Sentence) for item in data):
+        return Corpus(data)
+    origin = Origin(f"The {type(data).__name__}")
+    if options.format in formats.FILE_READERS:
+        raise origin.error(f"is not a file, which format={options.format!r} is for. Leave the format out.")
+    format, rows = detection.read_rows(memory.rows(data, origin), options)
+    if not (sentences := list(rows)):
+        raise _no_sentences(origin.name, origin.counts)
+    return _corpus(sentences, "", format, [*origin.notes, *worded(origin.counts), *_idle_flags(options, origin.used)])

@@ -32,6 +32,14 @@ _ELIDING_LANGUAGES = frozenset({"fr", "it", "ca"})
 _FINISHED = regex.compile(r"""[.!?…。]["'’”»)\]]*$""")
 _INITIALS = regex.compile(r"(?:\p{L}\.)+\p{L}")
 _SENTENCE_END = regex.compile(r"""[\s"'’”»)\]]*$|["'’”»)\]]""")
+# German writes an ordinal as a number and a full stop, and the noun after it with a capital.
+_GERMAN_ORDINAL = regex.compile(
+    r"(?i)\b(?:d(?:er|ie|as|e[mns])|[ai]m|vom|zu[mr]|beim|ins|ab|seit|(?:sein|ihr|unser|jed)e?[mnrs]?) \d{1,3}\.$"
+)
+_GERMAN_MONTH = regex.compile(
+    r"(?:Januar|Jänner|Februar|März|April|Mai|Ju[nl]i|August|(?:Sept|Nov|Dez)ember|Oktober)\b"
+)
+_DAY = regex.compile(r"\b\d{1,2}\.$")
 
 
 def _apostrophe_cut(word: str, language: str) -> int:
@@ -43,8 +51,9 @@ def _apostrophe_cut(word: str, language: str) -> int:
     return match.start() if language == "en" and (match := _ENGLISH_CLITIC.search(word)) else 0
 
 
-def _word_offsets(text: str, language: str) -> Iterator[tuple[int, int]]:
+def word_offsets(text: str, language: str) -> Iterator[tuple[int, int]]:
     """Yields the start and end of each word of one sentence. Only white space falls between them."""
+    language = _language_code(language)
     for match in _WORD.finditer(text):
         start, end = match.span()
         if (word := match["word"]) is None:
@@ -69,7 +78,7 @@ def _language_code(language: str) -> str:
 
 def sentence(text: str, language: str, document: str | None = None) -> Sentence:
     """Returns a text that is not blank as one unlabelled sentence."""
-    offsets = tuple(shared_pair(*pair) for pair in _word_offsets(text, _language_code(language)))
+    offsets = tuple(shared_pair(*pair) for pair in word_offsets(text, language))
     return Sentence(tuple(shared_word(text[start:end]) for start, end in offsets), None, document, text, offsets)
 
 
@@ -93,6 +102,41 @@ def is_wrapped(lines: Iterable[str]) -> bool:
     )
 
 
+def _goes_on(before: str, after: str, language: str) -> bool:
+    ending = before[-20:]
+    return language == "de" and bool(
+        _GERMAN_ORDINAL.search(ending) or (_DAY.search(ending) and _GERMAN_MONTH.match(after))
+    )
+
+
+def _passage_ranges(passage: str, language: str) -> list[tuple[int, int]]:
+    """Returns the start and end of each sentence of a line or paragraph."""
+    language = _language_code(language)
+    ranges: list[tuple[int, int]] = []
+    before, end = "", 0
+    for piece in sentencex.segment(language, passage):
+        if piece := piece.strip():
+            start = passage.index(piece, end)
+            end = start + len(piece)
+            ranges.append((ranges.pop()[0] if _goes_on(before, piece, language) else start, end))
+            before = piece
+    return ranges
+
+
+def sentence_ranges(text: str, language: str) -> Iterator[tuple[int, int]]:
+    """Yields the start and end of each sentence of a document, parted as `split_lines` would part them."""
+    passages = text.splitlines(keepends=True)
+    if len(passages) > 1 and is_wrapped(passages):
+        # As many spaces take the place of a line end, so that offsets hold.
+        unwrapped = (line.rstrip().ljust(len(line)) for line in passages)
+        passages = ["".join(run) for _, run in itertools.groupby(unwrapped, key=str.isspace)]
+    position = 0
+    for passage in passages:
+        indent = position + len(passage) - len(passage.lstrip())
+        yield from ((indent + start, indent + end) for start, end in _passage_ranges(passage.strip(), language))
+        position += len(passage)
+
+
 def split_lines(
     lines: Iterable[str], *, wrapped: bool, language: str, document: str | None = None
 ) -> Iterator[Sentence]:
@@ -101,6 +145,5 @@ def split_lines(
     if wrapped:
         passages = (" ".join(run) for _, run in itertools.groupby(passages, key=bool))
     for passage in passages:
-        for piece in sentencex.segment(_language_code(language), passage):
-            if piece := piece.strip():
-                yield sentence(piece, language, document)
+        for start, end in _passage_ranges(passage, language):
+            yield sentence(passage[start:end], language, document)

@@ -31,10 +31,17 @@ def _encoded(pieces: Iterator[str], compress: bool) -> Iterator[bytes]:
 
 
 def write_sentences(
-    sentences: Iterable[Sentence], output: PathLike, *, name: str, to: str | None, overwrite: bool
+    sentences: Iterable[Sentence],
+    output: PathLike,
+    *,
+    name: str,
+    to: str | None,
+    overwrite: bool,
+    predicted: bool = False,
 ) -> list[str]:
     """Writes UTF-8, compressed if the name ends in .gz, and returns notes on what the format could not hold."""
     notes: list[str] = []
-    pieces = formats.WRITERS[output_format(output, to)](sentences, name, notes)
+    writers = formats.PREDICTION_WRITERS if predicted else formats.WRITERS
+    pieces = writers[output_format(output, to)](sentences, name, notes)
     write_whole(output, _encoded(pieces, os.fspath(output).lower().endswith(".gz")), overwrite=overwrite)
     return notes

@@ -1,7 +1,9 @@
 """Compares every pair of several corpora, preparing each corpus once."""
 
+import dataclasses
 import itertools
 import logging
+import unicodedata
 from collections.abc import Sequence
 
 from jaxshift.corpus.corpus import Corpus
@@ -16,6 +18,17 @@ from jaxshift.shift.results import Comparison
 from jaxshift.shift.side import Side
 
 _logger = logging.getLogger(__name__)
+
+
+def _composed(corpus: Corpus) -> Corpus:
+    """Returns the corpus in Unicode's NFC, so that an accent stored apart from its letter makes no new word."""
+    sentences = [
+        sentence
+        if unicodedata.is_normalized("NFC", " ".join(sentence.tokens))
+        else dataclasses.replace(sentence, tokens=tuple(unicodedata.normalize("NFC", word) for word in sentence.tokens))
+        for sentence in corpus
+    ]
+    return corpus if tuple(sentences) == corpus.sentences else dataclasses.replace(corpus, sentences=sentences)
 
 
 def _sides(
@@ -55,6 +68,7 @@ def compare_all_pairs(
             raise InputError(f"{corpus.name or 'A corpus'}: holds no sentences, so there is nothing to compare.")
     for key in unused_keys((name for corpus in corpora for name in corpus.entities or ()), options.label_map):
         _logger.warning("--label_map names the type %r, which none of the corpora has.", key)
+    corpora = [_composed(corpus) for corpus in corpora]
     if options.dedup:
         corpora = [corpus.dedup() for corpus in corpora]
     try:

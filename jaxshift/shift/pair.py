@@ -12,6 +12,7 @@ from jaxshift.shift.count_distance import divergence_and_margin
 from jaxshift.shift.count_test import chi2_and_pvalue
 from jaxshift.shift.deals import deal
 from jaxshift.shift.embedding_shift import EmbeddedPair
+from jaxshift.shift.language import MULTILINGUAL_ENCODER
 from jaxshift.shift.options import LEVEL, TESTS, CompareOptions
 from jaxshift.shift.results import Comparison, ShiftTest
 from jaxshift.shift.side import Side
@@ -76,7 +77,12 @@ class Pair:
         return None
 
     def _warnings(self, num_shared: int, shifted: bool | None) -> list[str]:
-        found = []
+        found = [
+            f"The {role} is not English (probably {side.unknown_language!r}), but the encoder knows only English. "
+            f"Pass --encoder={MULTILINGUAL_ENCODER}, and for raw text, --language."
+            for role, side in self._sides.items()
+            if side.unknown_language
+        ]
         if num_shared > _LEAKAGE_WARNING * len(self._target):
             found.append(
                 f"{plural(num_shared, 'target sentence')} ({num_shared / len(self._target):.0%}) also in the source: "

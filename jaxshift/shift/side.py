@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 
 from jaxshift.corpus.corpus import Corpus, sample_indices
 from jaxshift.models.encoder import SentenceEncoder
-from jaxshift.shift import neighbours
+from jaxshift.shift import language, neighbours
 from jaxshift.shift.tally import Tally
 
 # A thinner sample would hold no two sentences of one document, and so hide how alike they are.
@@ -92,6 +92,13 @@ class Side:
     def sample_texts(self) -> list[str]:
         # Tokens, even where the raw text is known, so that both sides reach the encoder spaced alike.
         return [" ".join(self.corpus[index].tokens) for index in self.sample.tolist()]
+
+    @functools.cached_property
+    def unknown_language(self) -> str | None:
+        """The text's language, if it is not English and the encoder knows only that."""
+        if self.encoder is None or (found := language.foreign_language(self.sample_texts)) is None:
+            return None
+        return found if language.knows_only_english(self.encoder) else None
 
     @functools.cached_property
     def subwords_per_word(self) -> float | None:

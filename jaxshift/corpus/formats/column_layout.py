@@ -5,10 +5,15 @@ import dataclasses
 import logging
 import re
 
+from jaxshift.corpus.containers import names
+from jaxshift.corpus.containers.cells import is_prose
+from jaxshift.corpus.containers.rows import find_column
 from jaxshift.corpus.formats import column_roles
 from jaxshift.corpus.options import ReadOptions
+from jaxshift.corpus.tag_reader import BLANKS
 from jaxshift.corpus.tags import are_bare, is_tag
 from jaxshift.corpus.text_file import TextFile
+from jaxshift.errors import InputError
 
 # A token may itself start with #, so a comment needs more than that to be one.
 DOCUMENT_MARK = re.compile(r"\s*-DOCSTART-|#\s*newdoc(\s+id\b|\s*$)|#\s*(begin|end) document", re.IGNORECASE)
@@ -18,8 +23,10 @@ _ATTACHED_TAG = re.compile(r"[,;|/](O|[BI]-\S+)$")
 _ATTACHED_PUNCTUATION = re.compile(r"\w[,;!?。！？]|[,;]\w")
 _SPACES = re.compile(r"[ \t]+")
 _EXTENSIONS = (".conll", ".conllu", ".iob", ".iob2", ".bio")
+QUOTED_CELL = re.compile(r'"((?:[^"]|"")+)"')
+_MOST_TITLE_LINES = 10
 _FEWEST_ROWS = 4
-_MOST_UNBROKEN_ROWS = 300
+MOST_UNBROKEN_ROWS = 300
 _logger = logging.getLogger(__name__)
 
 
@@ -33,6 +40,9 @@ class Layout:
         token: The token column.
         tag: The tag column; None if the file is unlabelled.
         bare: Whether the tags are plain type names; None if the first lines hold no entity to tell by.
+        top: How many lines of titles and header stand above the first row.
+        quoted: Whether a spreadsheet put quotation marks around some tokens.
+        sample: The first rows' tags.
     """
 
     tabs: bool
@@ -40,6 +50,9 @@ class Layout:
     token: int = 0
     tag: int | None = None
     bare: bool | None = None
+    top: int = 0
+    quoted: bool = False
+    sample: tuple[str, ...] = ()
 
     def split(self, line: str) -> list[str]:
         """Returns a row's cells. A row typed with spaces among rows with tabs reads like them."""
@@ -47,14 +60,6 @@ class Layout:
         if len(cells) != self.width and len(loose := _cells(line, False)) == self.width:
             return loose
         return cells
-
-    def allows(self, tag: str) -> bool:
-        """Returns whether a tag other than O is written like the file's others."""
-        return bool(tag) and (self.bare is not False or is_tag(tag))
-
-    def is_header(self, line: str) -> bool:
-        cells = self.split(line)
-        return self.tag is not None and len(cells) == self.width and bool(_HEADER_CELL.fullmatch(cells[self.tag]))
 
     def is_comment(self, line: str) -> bool:
         """Returns whether a line that starts with # is a remark, not the row of a hashtag."""
@@ -72,9 +77,45 @@ def _cells(line: str, tabs: bool) -> list[str]:
     return _SPACES.split(line.strip(" \t"))
 
 
+def _is_header(line: str) -> bool:
+    cells = line.split("\t") if "\t" in line.strip() else line.split()
+    known = [cell for cell in cells if names.plain_name(cell) in names.KNOWN or _HEADER_CELL.fullmatch(cell.strip())]
+    has_tag_title = any(names.plain_name(cell) in names.TAG or _HEADER_CELL.fullmatch(cell.strip()) for cell in known)
+    return (
+        len(cells) > 1 and has_tag_title and not _has_tag(line) and (len(known) > 1 or len(cells) == 2)
+    )
+
+
+def _has_tag(line: str) -> bool:
+    return any(map(is_tag, [*line.split()[1:], *map(str.strip, line.split("\t")[1:])]))
+
+
+def _top(file: TextFile) -> tuple[int, list[str]]:
+    """Returns the number of lines that are titles or the header, and the header's names.
+
+    A row that lost its tag must not pass for a title, so that has several words, or a header below it.
+    """
+    lines = file.head[:_MOST_TITLE_LINES]
+    first = next((at for at, line in enumerate(lines) if _has_tag(line)), len(lines))
+    for at in range(first):
+        if _is_header(lines[at]):
+            return at + 1, _cells(lines[at], "\t" in lines[at].strip())
+    if first == len(lines) or any(line.startswith("#") or DOCUMENT_MARK.match(line) for line in lines[:first]):
+        return 0, []
+    width = len(lines[first].split())
+    sizes = [len(line.split()) for line in lines[:first]]
+    # Bare types look like any word, so lines as wide as the rows may be rows.
+    is_bare = are_bare(line.split()[-1] for line in file.head[first:200] if len(line.split()) == width) is not False
+    titles = [
+        (size > max(width, 2) and "\t" not in line.strip()) or (size > 1 and not is_bare and not all(sizes[at:]))
+        for at, (line, size) in enumerate(zip(lines, sizes, strict=False))
+    ]
+    return max((at + 1 for at, is_title in enumerate(titles) if is_title), default=0), []
+
+
 def _sample(file: TextFile) -> tuple[Layout, list[list[str]], int]:
     """Returns the commonest shape of the first rows, the rows of that shape, and how many rows there were."""
-    lines = [line for line in file.head if line.strip() and not DOCUMENT_MARK.match(line)]
+    lines = [line for line in file.head[_top(file)[0] :] if line.strip() and not DOCUMENT_MARK.match(line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     tabs = 2 * sum("\t" in line.rstrip() for line in lines) > len(lines)
     rows = [_cells(line, tabs) for line in lines]
@@ -103,15 +144,41 @@ def _are_tokens(file: TextFile, tokens: list[str]) -> bool:
 def matches(file: TextFile, options: ReadOptions) -> bool:
     """Returns whether the file has a token a line, with tags or without, or is named as if it had."""
     layout, rows, num_lines = _sample(file)
-    if not rows or file.is_named(*_EXTENSIONS):
+    if file.is_named(*_EXTENSIONS) or not any(map(str.strip, file.head)):
         return True
+    if not rows:
+        return not _top(file)[1]
     if layout.width == 1:
         return _lost_their_tags(file) or (len(rows) == num_lines and _are_tokens(file, [row[0] for row in rows]))
     # A line or two of prose may happen to end in something like a tag.
     if not layout.tabs and len(rows) < _FEWEST_ROWS and any(cell.islower() for row in rows for cell in row[1:-1]):
         return False
-    named = options.tag_column is not None and layout.tabs
-    return len(rows) > num_lines / 2 and (named or bool(column_roles.tag_columns(list(zip(*rows, strict=True)))))
+    columns = list(zip(*rows, strict=True))
+    if len(rows) <= num_lines / 2 or any(is_prose(column) and not column_roles.repeats(column) for column in columns):
+        return False
+    named = isinstance(options.tag_column, int) and layout.tabs
+    has_ids = not all(map(str.strip, file.head)) and _are_tokens(file, list(columns[0])) and layout.width < 5
+    return bool(named or _candidates(columns, ids=has_ids or bool(options.tag_names)))
+
+
+def _candidates(columns: list[tuple[str, ...]], *, ids: bool) -> list[int]:
+    if found := column_roles.tag_columns(columns):
+        return found
+    # Some write _ or - for O.
+    evened = [["O" if value in BLANKS else value for value in column] for column in columns]
+    found = [at for at in column_roles.tag_columns(evened) if are_bare(evened[at]) is False]
+    return found or (column_roles.id_columns(columns) if ids else [])
+
+
+def is_table(file: TextFile, options: ReadOptions) -> bool:
+    """Returns whether a column, and no blank line, shows where sentences end."""
+    (top, header), (layout, rows, _) = _top(file), _sample(file)
+    if not layout.tabs or layout.width < 3 or file.is_named(*_EXTENSIONS):
+        return False
+    first = [row[0] for row in rows]
+    is_grouped = (column_roles.repeats(first) and len(set(first)) > 1) or first.count("1") > 1
+    is_grouped |= options.sentence_column is not None
+    return bool(names.among(header, names.SENTENCE)) or (is_grouped and all(map(str.strip, file.head[top:])))
 
 
 def _one_column(file: TextFile, values: list[str]) -> Layout:
@@ -122,20 +189,36 @@ def _one_column(file: TextFile, values: list[str]) -> Layout:
     return Layout(False, 2, 0, 1) if _lost_their_tags(file) else Layout(True, 1)
 
 
-def _named_column(file: TextFile, flag: str, number: int | None, width: int) -> int | None:
-    if number is not None and not 1 <= number <= width:
+def _named_column(file: TextFile, options: ReadOptions, flag: str, width: int) -> int | None:
+    if (wanted := getattr(options, flag)) is None:
+        return None
+    file.used.add(flag)
+    if isinstance(wanted, str) and len(header := _top(file)[1]) == width:
+        try:
+            return header.index(find_column(wanted, header, flag))
+        except InputError as error:
+            raise file.error(str(error)) from None
+    if not (str(wanted).isdecimal() and 1 <= int(wanted) <= width):
         raise file.error(f"has {width} columns, so --{flag} must be from 1 to {width}.")
-    return None if number is None else number - 1
+    return int(wanted) - 1
+
+
+def _is_quoted(file: TextFile, tokens: tuple[str, ...]) -> bool:
+    """Returns whether the file comes from a spreadsheet, which quotes the tokens that hold a comma or a quote."""
+    marked = [token for token in tokens if '"' in token]
+    are_cells = all(QUOTED_CELL.fullmatch(token) and re.search('[,;"]', token[1:-1]) for token in marked)
+    return bool(marked) and are_cells and ("\r" in file.start or bool(_top(file)[1]))
 
 
 def find(file: TextFile, options: ReadOptions) -> Layout:
     """Returns the file's layout, or says which flag would settle it."""
     layout, rows, _ = _sample(file)
+    top, header = _top(file)
     if layout.width == 1:
-        return _one_column(file, [row[0] for row in rows])
+        return dataclasses.replace(_one_column(file, [row[0] for row in rows]), top=top)
     columns = list(zip(*rows, strict=True))
-    candidates = column_roles.tag_columns(columns)
-    if (tag := _named_column(file, "tag_column", options.tag_column, layout.width)) is None:
+    candidates = _candidates(columns, ids=True)
+    if (tag := _named_column(file, options, "tag_column", layout.width)) is None:
         if len(candidates) != 1:
             found = " and ".join(str(index + 1) for index in candidates)
             cause = f"columns {found} all look like entity tags" if found else "no column looks like entity tags"
@@ -145,15 +228,18 @@ def find(file: TextFile, options: ReadOptions) -> Layout:
         _logger.warning(
             "%s: --tag_column=%d was obeyed, but the tags look like column %d.", file.path, tag + 1, candidates[0] + 1
         )
-    if (token := _named_column(file, "token_column", options.token_column, layout.width)) is None:
-        token = column_roles.token_column(columns, tag)
+    if (token := _named_column(file, options, "token_column", layout.width)) is None:
+        named = names.among(header, names.WORD) if len(header) == layout.width else []
+        token = header.index(named[0]) if named else column_roles.token_column(columns, tag)
     if layout.width > 2:
         file.note(f"Took tokens from column {token + 1} and tags from column {tag + 1}.")
-    has_sentence_ids = any(column_roles.repeats(column) and len(set(column)) > 1 for column in columns[:token])
+    is_grouped = any(column_roles.repeats(column) and len(set(column)) > 1 for column in columns[:token])
     if (
         options.format is None
-        and all(map(str.strip, file.head))
-        and (has_sentence_ids or len(rows) > _MOST_UNBROKEN_ROWS)
+        and all(map(str.strip, file.head[top:]))
+        and (is_grouped or len(rows) > MOST_UNBROKEN_ROWS)
     ):
         raise file.error("has no blank lines. Put one after each sentence; if it is one sentence, pass --format=conll.")
-    return dataclasses.replace(layout, token=token, tag=tag, bare=are_bare(columns[tag]))
+    quoted = layout.tabs and _is_quoted(file, columns[token])
+    bare = are_bare(value for value in columns[tag] if value not in BLANKS)
+    return Layout(layout.tabs, layout.width, token, tag, bare, top, quoted, columns[tag])

@@ -1,5 +1,6 @@
 """Tells tags, tokens and identifiers apart by the values in a column."""
 
+import collections
 import itertools
 import re
 from collections.abc import Sequence
@@ -39,16 +40,24 @@ def tag_columns(columns: Sequence[Sequence[str]]) -> list[int]:
     return [index for index in candidates if set(columns[index]) - OUTSIDE] or candidates[-1:]
 
 
+def id_columns(columns: Sequence[Sequence[str]]) -> list[int]:
+    """Returns the last column if it could hold the ids of tags: a few small numbers, of which one is common."""
+    counts = collections.Counter(columns[-1])
+    are_small = len(counts) <= _MOST_BARE_TYPES and all(value.isdecimal() and len(value) < 4 for value in counts)
+    is_likely = are_small and 3 * max(counts.values()) >= counts.total() >= _FEWEST_TO_JUDGE
+    return [len(columns) - 1] if is_likely and not all(map(identifies, columns[:-1])) else []
+
+
 def repeats(values: Sequence[str]) -> bool:
     """Returns whether most rows repeat the row above, as the name of a sentence or document does."""
     return 2 * sum(above == value for above, value in itertools.pairwise(values)) > len(values) >= _FEWEST_TO_JUDGE
 
 
-def _identifies(values: Sequence[str]) -> bool:
+def identifies(values: Sequence[str]) -> bool:
     rows = values[1:]  # The first may be a header.
     return repeats(values) or sum(bool(_NUMBERED.fullmatch(value)) for value in rows) >= 0.9 * len(rows) > 0
 
 
 def token_column(columns: Sequence[Sequence[str]], tag: int) -> int:
     """Returns the first column before the tags that is not row numbers, offsets or identifiers."""
-    return next((index for index in range(tag) if not _identifies(columns[index])), 0) if tag else 1
+    return next((index for index in range(tag) if not identifies(columns[index])), 0) if tag else 1

@@ -7,15 +7,17 @@ Quill  I-PER
 left   O
 """
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
 from jaxshift.corpus.formats import column_layout
-from jaxshift.corpus.formats.column_layout import DOCUMENT_MARK, Layout
-from jaxshift.corpus.formats.losses import noting_lost_fields
+from jaxshift.corpus.formats.column_layout import DOCUMENT_MARK, QUOTED_CELL, Layout
+from jaxshift.corpus.formats.losses import noting_lost_fields, overlap_note
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence, shared_word
-from jaxshift.corpus.tags import OUTSIDE, spans_from_tags, tags_from_spans
+from jaxshift.corpus.tag_reader import TagReader
+from jaxshift.corpus.tags import spans_from_tags, tags_from_spans
 from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError, plural, quote
 
@@ -27,11 +29,11 @@ def _is_mark(line: str) -> bool:
     return DOCUMENT_MARK.match(line) is not None
 
 
-def _document_marks(file: TextFile) -> str | None:
+def _document_marks(file: TextFile, top: int) -> str | None:
     """Returns what parts the file's documents: "marks", "gaps" (two blank lines), or None."""
     num_single = num_double = 0
     blanks = None  # Blank lines before the first row part nothing.
-    for line in file.lines():
+    for line in itertools.islice(file.lines(), top, None):
         if not line.strip():
             blanks = None if blanks is None else blanks + 1
             continue
@@ -45,7 +47,7 @@ def _document_marks(file: TextFile) -> str | None:
     return "gaps" if 2 <= num_double <= num_single else None
 
 
-def _row(file: TextFile, layout: Layout, line: str, number: int) -> tuple[str, str]:
+def _row(file: TextFile, layout: Layout, tags: TagReader, line: str, number: int) -> tuple[str, str]:
     """Returns a line's token and tag."""
     cells = layout.split(line)
     if len(cells) != layout.width:
@@ -55,19 +57,25 @@ def _row(file: TextFile, layout: Layout, line: str, number: int) -> tuple[str, s
             fix = "Put one token on a line, and part the columns with tabs if tokens hold spaces"
         expected = plural(layout.width, "column")
         raise file.error(f"expected {expected} but found {len(cells)} in {quote(line)}. {fix}.", number)
-    tag = "O" if layout.tag is None else cells[layout.tag]
-    if tag not in OUTSIDE and not layout.allows(tag):
-        raise file.error(f"{quote(tag)} is not a tag like the others. Write O, B-TYPE or I-TYPE.", number)
-    return shared_word(cells[layout.token]), tag
+    token = cells[layout.token]
+    if layout.quoted and (cell := QUOTED_CELL.fullmatch(token)):
+        file.note("Removed the quotation marks that a spreadsheet put around tokens.")
+        token = cell[1].replace('""', '"')
+    try:
+        return shared_word(token), "O" if layout.tag is None else tags.tag(cells[layout.tag])
+    except InputError as error:
+        raise file.error(str(error), number) from None
 
 
-def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple[list[tuple[str, str]], bool, int]]:
+def _blocks(
+    file: TextFile, layout: Layout, tags: TagReader, marks: str | None
+) -> Iterator[tuple[list[tuple[str, str]], bool, int]]:
     """Yields each sentence's rows, whether it starts a document, and its first line."""
     # Most lines repeat an earlier one, and a look-up is several times quicker than parsing.
     parsed: dict[str, tuple[str, str]] = {}
     rows: list[tuple[str, str]] = []
-    starts_document, at_top, num_blanks = True, True, 0
-    for number, line in enumerate(file.lines(), 1):
+    starts_document, num_blanks = True, 0
+    for number, line in itertools.islice(enumerate(file.lines(), 1), layout.top, None):
         if row := parsed.get(line):
             rows.append(row)
         elif (blank := not line.strip()) or _is_mark(line):
@@ -78,12 +86,8 @@ def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple
             starts_document |= not blank or (marks == "gaps" and num_blanks > 1)
         elif line[0] == "#" and not rows and layout.is_comment(line):
             continue
-        elif at_top and layout.is_header(line):
-            file.note(f"Skipped line {number}, a header row.")
-            at_top = False
         else:
-            at_top = False
-            rows.append(_row(file, layout, line, number))
+            rows.append(_row(file, layout, tags, line, number))
             if len(parsed) < _MOST_REMEMBERED and line[0] != "#":
                 parsed[line] = rows[-1]
     if rows:
@@ -93,16 +97,20 @@ def _blocks(file: TextFile, layout: Layout, marks: str | None) -> Iterator[tuple
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences. Documents are numbered from 1, where the file marks them."""
     layout = column_layout.find(file, options)
-    marks = _document_marks(file)
+    marks = _document_marks(file, layout.top)
     if marks == "gaps":
         file.note("Took two blank lines in a row as the end of a document.")
+    file.count(
+        "Skipped {} at the top as a title or header.", "line", sum(map(bool, map(str.strip, file.head[: layout.top])))
+    )
+    reader = TagReader(layout.sample, file, options)
     num_documents, document = 0, None
-    for rows, starts_document, line in _blocks(file, layout, marks):
+    for rows, starts_document, line in _blocks(file, layout, reader, marks):
         if marks and starts_document:
             num_documents += 1
             document = str(num_documents)
         tokens, tags = zip(*rows, strict=True)
-        spans = None if layout.tag is None else spans_from_tags(tags, bare=bool(layout.bare))
+        spans = None if layout.tag is None else spans_from_tags(tags, bare=bool(reader.bare))
         yield Sentence(tokens, spans, document, file=file.name, line=line)
 
 
@@ -128,5 +136,4 @@ def write(sentences: Iterable[Sentence], name: str, notes: list[str]) -> Iterato
         tags, num_left_out = tags_from_spans(sentence.spans, len(sentence.tokens))
         num_overlapping += num_left_out
         yield "".join(f"{token}\t{tag}\n" for token, tag in zip(sentence.tokens, tags, strict=True)) + "\n"
-    if num_overlapping:
-        notes.append(f"Left out {plural(num_overlapping, 'entity')} overlapping a longer one; JSON lines keeps all.")
+    notes += overlap_note(num_overlapping)

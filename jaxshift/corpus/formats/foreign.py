@@ -1,35 +1,23 @@
 """Recognises structured files that no reader understands. Read as prose, they would give a wrong answer silently."""
 
 import collections
-import csv
 import re
 
+from jaxshift.corpus.tags import is_tag
 from jaxshift.corpus.text_file import TextFile
 
+# How each starts, and what to do about it.
 _OPENINGS = {
-    "JSON": re.compile(r'\s*(\[\s*)+([{"]|$)|\s*\{\s*("|$)'),
-    "XML or HTML": re.compile(r"\s*(<[?!]\w|<(\w+)[^<>]*>\s*(<|$))"),
-    "a brat annotation file": re.compile(r"T\d+\t\S+ \d+ \d+"),
-    "bracketed CoNLL-2012 columns": re.compile(r"#\s*begin document"),
-    "a PDF or RTF document": re.compile(r"%PDF-|\{\\rtf"),
+    "Python source": (r"""\s*(\w+\s*=\s*)?\[\s*[(\[{]\s*["']|\s*[\[{]\s*'[^']*'\s*[:,]""", "Write it with json.dump"),
+    "JSON that is cut short": (r'\s*(\[\s*)+([{"]|$)|\s*\{\s*$', "Export it again"),
+    "XML or HTML": (r"\s*(<[?!]\w|<(\w+)[^<>]*>\s*(<|$))", "Save it as columns, JSON, a table or plain text"),
+    "a WebAnno or INCEpTION table": (r"#FORMAT=WebAnno", "Export the project as CoNLL 2002"),
+    "a PDF or RTF document": (r"%PDF-|\{\\rtf", "Save it as plain text"),
 }
-_HEADER_ROW = re.compile(r"[A-Za-z_]+([,;][A-Za-z_]+)+")
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_COLUMNS = "Put a token and its entity tag on each line"
 _INLINE_TAG = re.compile(r"\S[/|_](O|[BI]-\w+)(?!\S)")
-
-
-def _is_table(file: TextFile, lines: list[str]) -> bool:
-    for delimiter in ",;\t|":
-        try:
-            rows = list(csv.reader((_THOUSANDS.sub("", line.strip()) for line in lines), delimiter=delimiter))
-        except csv.Error:
-            continue
-        width, num_rows = collections.Counter(map(len, rows)).most_common(1)[0]
-        # Prose puts a space after its commas; a table does not.
-        tight = sum(not cell.startswith(" ") for row in rows if len(row) == width for cell in row[1:2])
-        if width > 1 and num_rows > 1 and tight >= 0.8 * len(rows):
-            return True
-    return file.is_named(".csv", ".tsv") or bool(_HEADER_ROW.fullmatch(lines[0].strip()))
+_INLINE_MARKUP = re.compile(r"<(ENAMEX|PHI|NE|START:\w+)[ >]")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 def _has_code_column(lines: list[str]) -> bool:
@@ -40,23 +28,43 @@ def _has_code_column(lines: list[str]) -> bool:
     return len(coded) >= max(4, 0.9 * len(rows)) and width <= 4 and any(row[0].islower() for row in coded)
 
 
-def _kind(file: TextFile) -> str | None:
+def _opening(file: TextFile) -> tuple[str, str] | None:
+    lines = [line for line in file.head[:20] if line.strip()] or [""]
+    for kind, (opening, fix) in _OPENINGS.items():
+        if re.match(opening, "\n".join(lines[:2]) if kind == "Python source" else lines[0]):
+            return kind, fix
+    return None
+
+
+def opens_foreign(file: TextFile) -> bool:
+    """A file of columns may start with any token, so it is foreign only if that has no tag beside it."""
+    first = next(filter(None, map(str.split, file.head[:20])), [""])
+    return _opening(file) is not None and not is_tag(first[-1]) and not file.is_named(".conll")
+
+
+def _kind(file: TextFile) -> tuple[str, str] | None:
     lines = [line for line in file.head[:500] if line.strip()]
     if not lines:
         return None
-    for kind, opening in _OPENINGS.items():
-        if opening.match(lines[0]):
-            return kind
-    if sum(len(_INLINE_TAG.findall(line)) for line in lines) > sum(len(line.split()) for line in lines) / 2:
-        return "words with inline tags"
+    if found := _opening(file):
+        return found
+    has_tags = sum(len(_INLINE_TAG.findall(line)) for line in lines) > sum(len(line.split()) for line in lines) / 2
+    if has_tags or 4 * sum(bool(_INLINE_MARKUP.search(line)) for line in lines) > len(lines):
+        return "words with inline tags", _COLUMNS
     rows = [line for line in lines if not line.startswith("# ")] or lines
-    return "a table, or columns without entity tags" if _is_table(file, rows) or _has_code_column(rows) else None
+    return ("columns without entity tags", _COLUMNS) if _has_code_column(rows) else None
+
+
+def refuse_binary(file: TextFile) -> None:
+    """Raises for the binary files whose fix is known."""
+    if file.magic.startswith(_OLD_WORKBOOK):
+        raise file.error("is an old or password-protected Office file. Save it as .xlsx or CSV, without a password.")
+    if file.is_named(".spacy"):
+        raise file.error("is spaCy's binary format. Write each Doc.to_json() on a line of a file instead.")
 
 
 def refuse(file: TextFile) -> None:
     """Raises if the file has a structure that reading it as plain text would ignore."""
-    if kind := _kind(file):
-        raise file.error(
-            f"looks like {kind}, which jaxshift does not read. Save it as CoNLL columns (a token and its tag a line), "
-            "jaxshift's JSON lines or plain text; if it is plain text, pass --format=text."
-        )
+    if found := _kind(file):
+        kind, fix = found
+        raise file.error(f"looks like {kind}, which jaxshift does not read. {fix}; if it is prose, pass --format=text.")

@@ -3,15 +3,16 @@
 {"tokens": ["Mara", "left"], "spans": [{"start": 0, "end": 1, "label": "PER"}], "document": "d1"}
 """
 
-import json
-import re
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any, NoReturn
+from typing import Any
 
+from jaxshift.corpus.containers.cells import is_strings
+from jaxshift.corpus.containers.rows import Rows
+from jaxshift.corpus.formats import token_rows
+from jaxshift.corpus.formats.exporting import as_json
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence, Span, shared_pair, shared_word
-from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError, quote
 
 VERSION = 1
@@ -19,17 +20,15 @@ _KEYS = frozenset({"version", "tokens", "spans", "document", "text", "offsets", 
 # Where other tools keep their labels. Passing these through as metadata would turn a labelled file unlabelled.
 _FOREIGN_LABELS = frozenset({"ner_tags", "tags", "labels", "label", "ner", "entities", "ents", "annotations"})
 _EXAMPLE = '{"tokens": ["Mara", "left"], "spans": [{"start": 0, "end": 1, "label": "PER"}]}'
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def matches(file: TextFile) -> bool:
-    """Returns whether the file is so named, or its first line or a good part of the others starts a JSON object."""
-    starts = [re.match(r'\s*\{\s*"', line) is not None for line in file.head[:100] if line.strip()]
-    return file.is_named(".jsonl") or any(starts[:1]) or 3 * sum(starts) >= len(starts) > 0
-
-
-def _is_strings(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+def matches(rows: Rows, options: ReadOptions) -> bool:
+    """Returns whether rows have tokens with spans, or tokens and nothing that other tools keep labels in."""
+    if not any(map(is_strings, rows.values("tokens"))):
+        return False
+    if any(isinstance(spans, list) and spans and not is_strings(spans) for spans in rows.values("spans")):
+        return True
+    return options.tag_column is None and not token_rows.has_tags(rows, "tokens")
 
 
 def _is_range(start: Any, end: Any, limit: int) -> bool:
@@ -68,7 +67,7 @@ def _offsets(row: dict[str, Any]) -> tuple[tuple[int, int], ...] | None:
 def _subwords(row: dict[str, Any]) -> tuple[tuple[str, ...], ...] | None:
     if (subwords := row.get("subwords")) is None:
         return None
-    if not (isinstance(subwords, list) and len(subwords) == len(row["tokens"]) and all(map(_is_strings, subwords))):
+    if not (isinstance(subwords, list) and len(subwords) == len(row["tokens"]) and all(map(is_strings, subwords))):
         raise InputError('"subwords" does not fit the tokens. Give one list of strings for each token.')
     return tuple(map(tuple, subwords))
 
@@ -76,45 +75,38 @@ def _subwords(row: dict[str, Any]) -> tuple[tuple[str, ...], ...] | None:
 def _check(row: Any) -> None:
     if isinstance(row, dict) and row.get("version", VERSION) != VERSION:
         raise InputError(f"has format version {quote(row['version'])}; this release reads {VERSION}. Upgrade jaxshift.")
-    if not isinstance(row, dict) or not _is_strings(row.get("tokens")) or not row["tokens"]:
+    if not isinstance(row, dict) or not is_strings(row.get("tokens")) or not row["tokens"]:
         raise InputError(f'has no list of strings under "tokens". Write each line like {_EXAMPLE}.')
-    if row.get("spans") is None and (foreign := sorted(_FOREIGN_LABELS & row.keys())):
-        raise InputError(f'has labels under "{foreign[0]}", which jaxshift does not read. Write lines like {_EXAMPLE}.')
+    if row.get("spans") is None and (
+        foreign := [key for key in row if key in _FOREIGN_LABELS and type(row[key]) is list]
+    ):
+        raise InputError(
+            f'has labels under "{foreign[0]}" that were not read. If they are a tag for each token, pass '
+            f"--tag_column={foreign[0]}; if not, write lines like {_EXAMPLE}."
+        )
     expected = {"spans": (list,), "document": (str, int), "text": (str,), "meta": (dict,)}
     for key, kinds in expected.items():
         if row.get(key) is not None and type(row[key]) not in kinds:
             raise InputError(f'"{key}" is {quote(row[key])}. Give a {kinds[0].__name__} or null.')
 
 
-def _sentence(row: Any, file: TextFile, line: int) -> Sentence:
+def _sentence(row: Any, rows: Rows) -> Sentence:
     _check(row)
     tokens = tuple(map(shared_word, row["tokens"]))
     spans = None if row.get("spans") is None else tuple(sorted(_span(raw, len(tokens)) for raw in row["spans"]))
     document = None if row.get("document") is None else shared_word(str(row["document"]))
     meta = row.get("meta")
     if not row.keys() <= _KEYS:
-        file.note('Kept keys that the format does not define under "meta".')
+        rows.origin.note('Kept keys that the format does not define under "meta".')
         meta = {key: value for key, value in row.items() if key not in _KEYS} | (meta or {})
-    return Sentence(tokens, spans, document, row.get("text"), _offsets(row), _subwords(row), meta, file.name, line)
+    return Sentence(
+        tokens, spans, document, row.get("text"), _offsets(row), _subwords(row), meta, rows.origin.name, rows.line
+    )
 
 
-def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
+def read(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences, checking every field."""
-    for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-            if _SURROGATE_ESCAPE.search(line):
-                json.dumps(row, ensure_ascii=False).encode()
-            yield _sentence(row, file, number)
-        except InputError as error:
-            raise file.error(str(error), number) from None
-        except UnicodeEncodeError:
-            raise file.error("holds half of a surrogate pair, such as a cut emoji. Remove it.", number) from None
-        except (ValueError, RecursionError) as error:
-            cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else "too large"
-            raise file.error(f"is not valid JSON ({cause}). Put one whole object on each line.", number) from None
+    return (_sentence(row, rows) for row in rows)
 
 
 def _span_row(span: Span, sentence: Sentence) -> dict[str, Any]:
@@ -136,11 +128,7 @@ def _row(sentence: Sentence) -> dict[str, Any]:
     return row | {key: value for key, value in optional.items() if value is not None}
 
 
-def _refuse_value(value: object) -> NoReturn:
-    raise InputError(f"A sentence's meta holds {quote(value)}, which JSON cannot. Convert it to a string or number.")
-
-
 def write(sentences: Iterable[Sentence], name: str, notes: list[str]) -> Iterator[str]:
     """Yields a line for each sentence. Nothing is lost, and version 1 goes without saying."""
     for sentence in sentences:
-        yield json.dumps(_row(sentence), ensure_ascii=False, default=_refuse_value) + "\n"
+        yield as_json(_row(sentence)) + "\n"

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from jaxshift.corpus.sentence import Sentence
+from jaxshift.errors import plural
 
 _FIELDS = {
     "spans": "entities",
@@ -21,5 +22,13 @@ def noting_lost_fields(sentences: Iterable[Sentence], notes: list[str], *, kept:
         found.update([field for field in watched if getattr(sentence, field)])
         has_scores = has_scores or any(span.score is not None for span in sentence.spans or ())
         yield sentence
-    if lost := [_FIELDS[field] for field in watched if field in found] + ["scores"] * has_scores:
+    if lost := [_FIELDS[field] for field in watched if field in found] + ["scores"] * (
+        has_scores and "scores" not in kept
+    ):
         notes.append(f"Left out {', '.join(lost)}, which this format cannot hold; JSON lines keeps all.")
+
+
+def overlap_note(num_left_out: int) -> list[str]:
+    """Returns the note of a format with one tag a token, if it needs one."""
+    note = f"Left out {plural(num_left_out, 'entity')} overlapping a longer one; JSON lines keeps all."
+    return [note] if num_left_out else []

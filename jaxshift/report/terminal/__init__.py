@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jaxshift.adaptation.xpiece.results import Retokenization
+from jaxshift.corpus.fetching import Fetched
 from jaxshift.corpus.summary import CorpusSummary
 from jaxshift.models.training_record import TrainingRecord
 from jaxshift.report.terminal import corpora, retokenization, shift, taggers
@@ -12,6 +13,7 @@ from jaxshift.shift.results import Comparison, ShiftMatrix
 
 _PRINTERS: dict[type, Callable[[Any], None]] = {
     CorpusSummary: corpora.show_summary,
+    Fetched: corpora.show_fetched,
     Comparison: shift.show_comparison,
     ShiftMatrix: shift.show_matrix,
     Evaluation: taggers.show_evaluation,

@@ -1,5 +1,6 @@
-"""A corpus's summary at a terminal."""
+"""A corpus's summary, and what was fetched, at a terminal."""
 
+from jaxshift.corpus.fetching import Fetched
 from jaxshift.corpus.summary import CorpusSummary
 from jaxshift.report import wording
 from jaxshift.report.terminal.page import Page, plain
@@ -20,3 +21,14 @@ def show_summary(summary: CorpusSummary) -> None:
     page.line(plain(summary.name, "bold"))
     page.table(rows)
     page.footnotes(summary.notes)
+
+
+def show_fetched(fetched: Fetched) -> None:
+    """Prints each corpus with its licence and credit, and where each model is."""
+    page = Page()
+    for corpus in fetched.corpora:
+        page.line(plain(corpus.name, "bold"), plain(corpus.status))
+        page.table([("  licence", corpus.licence), ("  credit", corpus.credit), ("  folder", corpus.folder)])
+    for model in fetched.models:
+        page.line(plain(model.name, "bold"), plain("ready for use offline"))
+        page.table([("  revision", model.revision), ("  licence", model.licence), ("  folder", model.folder)])

@@ -1,0 +1,152 @@
+"""A stream of rows with named columns, which knows where it stands."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from jaxshift.corpus.containers import names
+from jaxshift.corpus.containers.cells import as_text, is_blank, is_strings
+from jaxshift.corpus.options import ReadOptions
+from jaxshift.corpus.origin import Origin, PlacedError
+from jaxshift.corpus.sentence import Sentence, shared_word
+from jaxshift.corpus.tags import is_tag
+from jaxshift.errors import InputError, quote
+
+Row = dict[str, Any]
+_HEAD_ROWS = 1000
+_MOST_LISTED = 12
+
+
+def _as_row(value: Any) -> Row:
+    """Names the parts of a row that came as a string or a list."""
+    match value:
+        case dict():
+            return value
+        case str() | None:
+            return {"text": value}
+        case [str() as text, dict() as labels]:  # The pairs of spaCy's tutorials.
+            return {"text": text, **{"ents" if key == "entities" else key: item for key, item in labels.items()}}
+        case [str() as text, list() as labels]:
+            return {"text": text, "ents": labels}
+        case [str(), str() as last] if last == "O" or (last[1:2] == "-" and last.isupper() and is_tag(last)):
+            raise InputError("is a word and its tag. Put the words of each sentence in a list of their own.")
+        case list() if is_strings(value):
+            return {"tokens": value}
+        case [list() as words, list() as tags] if is_strings(words) and not _is_tagged_word(words):
+            return {"tokens": words, "ner_tags": tags}
+        case list() if all(isinstance(item, list) and len(item) > 1 for item in value):
+            return {"tokens": [item[0] for item in value], "ner_tags": [item[-1] for item in value]}
+    raise InputError(f'is {quote(value)}. Give a text, or an object with "text" or "tokens".')
+
+
+def _is_tagged_word(cells: list[str]) -> bool:
+    return len(cells) in (2, 3, 4) and is_tag(cells[-1]) and cells[-1][:2] not in ("I", "B", "E", "S")
+
+
+class Rows:
+    """Rows that can be gone through once, with the first of them at hand to judge by.
+
+    Attributes:
+        origin: The file, or the data in memory.
+        tag_names: By column, the names of ids, where the container stores them.
+        head: The first rows that are not empty.
+        columns: The names met in those, in order.
+        number: The current row's number, from 1. Empty rows do not count.
+        line: The line of the file on which it starts, if the file has lines.
+        follows_gap: Whether an empty row stands before it.
+    """
+
+    def __init__(
+        self,
+        origin: Origin,
+        values: Iterable[tuple[int | None, Any]],
+        *,
+        tag_names: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """Takes each row with its line; an empty dict is an empty row."""
+        self.origin, self.tag_names = origin, tag_names or {}
+        self.number, self.follows_gap = 0, False
+        self.line: int | None = None
+        self._shares_line = False
+        self._rest = self._numbered(values)
+        self._first = list(itertools.islice(self._rest, _HEAD_ROWS))
+        self.head = [row for row, *_ in self._first]
+        self.has_gaps = any(follows_gap for *_, follows_gap in self._first[1:])
+        self.columns = list(dict.fromkeys(key for row in self.head for key in row))
+        self.number, self.line = 0, None
+
+    def _numbered(self, values: Iterable[tuple[int | None, Any]]) -> Iterator[tuple[Row, int, int | None, bool]]:
+        number, follows_gap, last_line = 0, False, None
+        for line, value in values:
+            if value == {}:
+                follows_gap = True
+                continue
+            number += 1
+            self._shares_line |= line == last_line
+            try:
+                yield _as_row(value), number, line, follows_gap
+            except InputError as error:
+                self.number, self.line = number, line
+                raise self.error(str(error)) from None
+            follows_gap, last_line = False, line
+
+    def __iter__(self) -> Iterator[Row]:
+        for row, self.number, self.line, self.follows_gap in itertools.chain(self._first, self._rest):  # noqa: B020
+            yield row
+
+    def error(self, message: str) -> InputError:
+        """Returns an error that starts with the current row's place."""
+        row = f"row {self.number}: " if self.number and (self._shares_line or self.line is None) else ""
+        return self.origin.error(row + message, self.line)
+
+    def placing_errors(
+        self, read: Callable[[Self, ReadOptions], Iterator[Sentence]], options: ReadOptions
+    ) -> Iterator[Sentence]:
+        """Yields a reader's sentences, so that the reader can raise without saying where."""
+        try:
+            yield from read(self, options)
+        except PlacedError:
+            raise
+        except InputError as error:
+            raise self.error(str(error)) from None
+
+    def values(self, column: str) -> list[Any]:
+        """Returns a column's first values."""
+        return [row.get(column) for row in self.head]
+
+    def named(self, options: ReadOptions, flag: str, columns: Sequence[str] | None = None) -> str | None:
+        """Returns the column that a flag names, by its name or its number."""
+        if (wanted := getattr(options, flag)) is None:
+            return None
+        self.origin.used.add(flag)
+        return find_column(wanted, self.columns if columns is None else columns, flag)
+
+    def document_column(self, options: ReadOptions, *, also: Sequence[str] = (), taken: str = "") -> str | None:
+        found = [column for column in names.among(self.columns, (*names.DOCUMENT, *also)) if column != taken]
+        return self.named(options, "id_column") or next(iter(found), None)
+
+
+def find_column(wanted: int | str, columns: Sequence[str], flag: str) -> str:
+    if wanted in columns:
+        return str(wanted)
+    if isinstance(wanted, str) and len(alike := names.among(columns, [names.plain_name(wanted)])) == 1:
+        return alike[0]
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(columns):
+        return columns[int(wanted) - 1]
+    raise InputError(f"has no column {wanted!r}, which --{flag} names. Choose from {listed(columns)}.")
+
+
+def listed(columns: Sequence[str]) -> str:
+    shown = [column if column.isdecimal() else quote(column, 30) for column in columns[:_MOST_LISTED]]
+    return ", ".join(shown) + (", …" if len(columns) > _MOST_LISTED else "")
+
+
+def document_name(value: Any) -> str | None:
+    return None if is_blank(value) else shared_word(value if isinstance(value, str) else as_text(value))
+
+
+def meta_of(row: Row, used: Iterable[str | None]) -> Row | None:
+    """Returns a row's other columns. Those under `meta` are lifted, since that is where writers put them."""
+    used = {*used, *(["meta"] if isinstance(row.get("meta"), dict) else [])}
+    others = {key: None if value != value else value for key, value in row.items() if key not in used}
+    return (others | row["meta"] if "meta" in used and isinstance(row.get("meta"), dict) else others) or None

@@ -1,0 +1,109 @@
+"""Excel workbooks (.xlsx), read row by row."""
+
+import contextlib
+import itertools
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import IO, Any
+
+from jaxshift.corpus import limits
+from jaxshift.corpus.containers import grid
+from jaxshift.corpus.containers.cells import plain
+from jaxshift.corpus.containers.rows import Rows, listed
+from jaxshift.corpus.options import ReadOptions
+from jaxshift.corpus.text_file import TextFile
+from jaxshift.errors import InputError
+
+_FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+# How Excel stores a carriage return or another control character.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
+
+
+def matches(file: TextFile) -> bool:
+    return file.magic.startswith(b"PK\x03\x04")
+
+
+def _has_formulas(file: TextFile, stream: IO[bytes]) -> bool:
+    """Also checks that the archive is a workbook of a sane size."""
+    archive = zipfile.ZipFile(stream)
+    members = archive.infolist()
+    if not any(member.filename.startswith("xl/") for member in members):
+        raise file.error("is a zip archive or a document, not a workbook. Unpack it, or save it as .xlsx or text.")
+    if limits.unpacks_too_far(sum(item.compress_size for item in members), sum(item.file_size for item in members)):
+        raise file.error(limits.TOO_PACKED)
+    for member in members:
+        if member.filename.startswith("xl/worksheets/"):
+            with archive.open(member) as sheet:
+                while chunk := sheet.read(1 << 22):
+                    if _FORMULA.search(chunk):
+                        return True
+    return False
+
+
+def _value(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), cell) if "_x" in cell else cell
+    return "" if cell is None else plain(cell)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[list[Any]]:
+    sheet.reset_dimensions()  # Some programs store a wrong size, beyond which nothing would be read.
+    rows = sheet.iter_rows(values_only=True)
+    while True:
+        with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which do not matter here.
+            batch = list(itertools.islice(rows, grid.HEAD_ROWS))
+        if not batch:
+            return
+        yield from ([_value(cell) for cell in cells] for cells in batch)
+
+
+def _chosen_sheet(file: TextFile, book: Any, wanted: str | None) -> str:
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    if wanted is not None:
+        file.used.add("sheet")
+        if not (found := [title for title in sheets if title.casefold() == str(wanted).casefold()]):
+            raise file.error(f"has no sheet {wanted!r}, which --sheet names. Choose from {listed(list(sheets))}.")
+        return found[0]
+    heads = {
+        title: list(itertools.islice(filter(grid.num_filled, _sheet_rows(sheet)), grid.HEAD_ROWS))
+        for title, sheet in sheets.items()
+        if sheet.sheet_state == "visible"
+    }
+    filled = [title for title, head in heads.items() if head]
+    likely = [title for title in filled if grid.known_header(heads[title]) is not None]
+    # A lone "Note" or "Description" heads a sheet of remarks more often than a corpus.
+    likely = [title for title in likely if max(map(grid.num_filled, heads[title])) > 1] or likely or filled
+    if len(likely) > 1:
+        raise file.error(f"has several sheets that could hold the corpus: {listed(likely)}. Name one with --sheet.")
+    if len(filled) > 1:
+        file.note(f"Read only the sheet {likely[0]!r}; --sheet names another.")
+    return likely[0] if likely else next(iter(sheets))
+
+
+def _cells(file: TextFile, options: ReadOptions) -> Iterator[tuple[int, list[Any]]]:
+    import openpyxl
+
+    def opened(*, results: bool) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            return openpyxl.load_workbook(stack.enter_context(file.open()), read_only=True, data_only=results)
+
+    with contextlib.ExitStack() as stack:
+        try:
+            has_formulas = _has_formulas(file, stack.enter_context(file.open()))
+            title = _chosen_sheet(file, book := opened(results=True), options.sheet)
+            rows = _sheet_rows(book[title])
+            if has_formulas:
+                # A program that writes a text starting with = makes it a formula, which has no result.
+                pairs = zip(rows, _sheet_rows(opened(results=False)[title]), strict=True)
+                rows = ([typed if shown == "" else shown for shown, typed in zip(*pair, strict=True)] for pair in pairs)
+            yield from enumerate(rows, 1)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise.
+            raise file.error(f"is a damaged workbook ({type(error).__name__}). Save or download it again.") from error
+
+
+def rows(file: TextFile, options: ReadOptions) -> Rows:
+    return grid.rows(file, _cells(file, options), is_text=False)

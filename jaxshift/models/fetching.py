@@ -1,0 +1,90 @@
+"""Downloads all that jaxshift can need of a model, for a machine that will be offline."""
+
+import re
+from collections.abc import Iterator
+
+import tenacity
+from etils import epath
+
+from jaxshift.corpus.fetching import FetchedModel
+from jaxshift.errors import InputError, ModelUnavailableError
+from jaxshift.files import write_whole
+from jaxshift.models.hub import ModelFiles
+
+# Asking for a file that a model lacks records that in the cache too, so that nothing asks again.
+_SMALL_FILES = (
+    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "vocab.txt"),
+    *("vocab.json", "merges.txt", "sentencepiece.bpe.model", "spiece.model", "modules.json", "README.md"),
+    *("sentence_bert_config.json", "config_sentence_transformers.json", "training.json", "vocabulary.json"),
+)
+_LICENCE = re.compile(r"^license:[ \t]*(\S+)", re.MULTILINE)
+_ATTEMPTS = 3
+_FIRST_WAIT_SECONDS = 0.5
+
+
+def _weight_files(files: ModelFiles, folder: str = "") -> list[str]:
+    """Returns the weights in one format only; repositories often hold them in five."""
+    for name in (f"{folder}model.safetensors", f"{folder}pytorch_model.bin"):
+        if files.find(name):
+            return [name]
+        if shards := files.read_json(f"{name}.index.json").get("weight_map"):
+            return [f"{name}.index.json", *sorted(set(shards.values()))]
+    return []
+
+
+def _download(model: str) -> tuple[ModelFiles, dict[str, epath.Path]]:
+    files = ModelFiles(model)
+    if files.is_folder:
+        raise InputError(f"{model}: is a folder, and needs no fetching. Give a Hugging Face name such as owner/model.")
+    if not (needed := _weight_files(files)):
+        files.raise_if_unreachable()
+        raise InputError(f"{model}: has neither model.safetensors nor pytorch_model.bin. Choose another model.")
+    optional = list(_SMALL_FILES)
+    for module in files.read_json("modules.json", kind=list):
+        if folder := module.get("path"):
+            optional += [f"{folder}/config.json", *_weight_files(files, f"{folder}/")]
+    if outside := [name for name in (*needed, *optional) if name.startswith("/") or ".." in name.split("/")]:
+        raise InputError(f"{model}: names the file {outside[0]}, which lies outside it. Choose another model.")
+    paths = {name: path for name in optional if (path := files.find(name))}
+    # Out of the hub's reach, a file that was never downloaded looks like one that the model lacks.
+    if not paths.keys() & {"tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "vocabulary.json"}:
+        files.raise_if_unreachable()
+    # config.json comes last, so that half a folder never loads.
+    return files, paths | {name: files.require(name) for name in (*needed, "config.json")}
+
+
+def _chunks(path: epath.Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 22):
+            yield chunk
+
+
+def _is_same(first: epath.Path, second: epath.Path) -> bool:
+    is_as_long = first.stat().length == second.stat().length
+    return is_as_long and all(one == other for one, other in zip(_chunks(first), _chunks(second), strict=False))
+
+
+def fetch_model(model: str, root: epath.Path | None, *, overwrite: bool) -> FetchedModel:
+    """Fills Hugging Face's cache, and with a `root`, copies the model to a plain folder below it."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(
+            lambda error: isinstance(error, ModelUnavailableError) and "no such model" not in str(error)
+        ),
+        stop=tenacity.stop_after_attempt(_ATTEMPTS),
+        wait=tenacity.wait_exponential(_FIRST_WAIT_SECONDS),
+        reraise=True,
+    )
+    files, paths = retrying(_download, model)
+    folder = paths["config.json"].parent
+    if root is not None:
+        folder = root / "models" / model
+        stale = [
+            name for name, path in paths.items() if not ((folder / name).exists() and _is_same(path, folder / name))
+        ]
+        if not overwrite and (other := next((folder / name for name in stale if (folder / name).exists()), None)):
+            raise InputError(f"{other}: differs from the hub's file. Move it away, or pass --overwrite to replace it.")
+        for name in stale:
+            write_whole(folder / name, _chunks(paths[name]), overwrite=True)
+    card = paths["README.md"].read_bytes().decode(errors="replace") if "README.md" in paths else ""
+    licence = match[1] if (match := _LICENCE.search(card)) else "not stated in its model card"
+    return FetchedModel(model, str(folder), files.revision, licence)
