@@ -17,7 +17,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> int:
     keywords = shift_flags.keywords(values)
-    source, target = (reading_flags.read(values[role].value, values, role) for role in ("source", "target"))
+    source, target = (reading_flags.read(getattr(values, role), values, role) for role in ("source", "target"))
     output_flags.keep_compiled_programs(values)
     result = api.compare(source, target, **keywords)
     output_flags.show(result, values)

@@ -3,6 +3,8 @@
 jaxshift fetch --corpora=wikigold,wnut17 --models=google-bert/bert-base-cased
 """
 
+from typing import Any
+
 from absl import flags
 
 from jaxshift import api
@@ -20,6 +22,6 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
-    keywords = {name: values[name].value for name in ("corpora", "models", "data_dir", "mirror", "overwrite")}
+    keywords: dict[str, Any] = {name: values[name].value for name in ("corpora", "models", "data_dir", "mirror", "overwrite")}
     output_flags.print_result(api.fetch(**keywords), values)
     return 0

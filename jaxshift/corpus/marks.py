@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -30,17 +31,24 @@ _UNITS: dict[str, tuple[int, Callable[[str], int]]] = {
     "with a line end as one character": (0, lambda character: character != "\r"),
     "with a line end as two characters": (0, lambda character: 1 + (character == "\n")),
     "in UTF-8 bytes": (0, lambda character: len(character.encode())),
+    "with an accent as part of its letter": (0, lambda character: not unicodedata.combining(character)),
     "from a byte-order mark": (1, lambda character: 1),
 }
+_LIKELIEST_UNITS = ("in UTF-16 units", "with an accent as part of its letter")
 
 
 def _recounted(text: str, marks: Sequence[Mark], unit: str) -> list[Mark]:
     first, width = _UNITS[unit]
     positions = list(itertools.accumulate(map(width, text), initial=first))
-    return [
-        mark._replace(start=bisect.bisect_left(positions, mark.start), end=bisect.bisect_left(positions, mark.end))
-        for mark in marks
-    ]
+
+    def index(offset: int) -> int:
+        found = bisect.bisect_left(positions, offset)
+        # An accent that was not counted stays with its letter.
+        while found < len(text) and positions[found + 1] == offset and text[found] != "\r":
+            found += 1
+        return found
+
+    return [mark._replace(start=index(mark.start), end=index(mark.end)) for mark in marks]
 
 
 def fits(text: str, mark: Mark) -> bool:
@@ -54,7 +62,8 @@ def fits(text: str, mark: Mark) -> bool:
 
 
 def is_inside_word(text: str, position: int) -> bool:
-    return 0 < position < len(text) and text[position - 1 : position + 1].isalnum()
+    pair = text[position - 1 : position + 1] if 0 < position < len(text) else " "
+    return all(character.isalnum() or unicodedata.combining(character) for character in pair)
 
 
 def _is_neat(text: str, mark: Mark) -> bool:
@@ -67,8 +76,8 @@ def _is_neat(text: str, mark: Mark) -> bool:
 def in_code_points(text: str, marks: Sequence[Mark], origin: Origin) -> Sequence[Mark]:
     """Returns the marks with offsets that index `text`, or says which one cannot be made to fit."""
     is_quoted = all(mark.quoted is not None for mark in marks)
-    # With nothing quoted to check against, only the usual other count is tried, and it has to fit whole words.
-    units = list(_UNITS) if is_quoted else [] if text.isascii() else ["in UTF-16 units"]
+    # With nothing quoted to check against, only the likeliest other counts are tried, and they have to fit whole words.
+    units = list(_UNITS) if is_quoted else [] if text.isascii() else list(_LIKELIEST_UNITS)
     holds = fits if is_quoted else _is_neat
     if units and not all(holds(text, mark) for mark in marks) and all(mark.start >= 0 for mark in marks):
         for unit in units:

@@ -40,6 +40,38 @@ def test_convert_by_extension_or_flag_and_never_over_a_file_unasked(cli, tmp_pat
     assert jaxshift.read(tmp_path / "out.data").format == "conll"
 
 
+def test_a_reading_flag_can_be_for_one_corpus(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("asked,answered\nWhere is my parcel? It is late.,We are so sorry.\n")
+    (tmp_path / "b.txt").write_text("One thing. Another thing.\n")
+
+    def sizes(*flags):
+        return [
+            side["num_sentences"]
+            for side in json.loads(cli("compare", "--tests=words", "--json", *flags)[1])["corpora"].values()
+        ]
+
+    table, text = tmp_path / "a.csv", tmp_path / "b.txt"
+    assert sizes(f"--source={table}", f"--target={table}", "--text_column=target=2", "--text_column=asked") == [2, 1]
+    assert sizes(f"--source={table}", f"--target={text}", "--text_column=1", f"--format={text}=lines") == [2, 1]
+
+
+def test_tag_writes_predictions_with_their_confidences_for_label_studio(cli, tiny_tagger, tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\nt1,Mara Quill left Oslo for Harbour United today.\n")
+    tag = "tag", f"--model={tiny_tagger}", f"--input={tmp_path}/a.csv"
+    assert (
+        cli(*tag, f"--output={tmp_path}/a.json", "--to=label_studio")[0]
+        == cli(*tag, f"--output={tmp_path}/a.jsonl")[0]
+        == 0
+    )
+    [task], [sentence] = json.loads((tmp_path / "a.json").read_text()), jaxshift.read(tmp_path / "a.jsonl")
+    assert (
+        [result["score"] for result in task["predictions"][0]["result"]]
+        == [span.score for span in sentence.spans]
+        != []
+    )
+    assert (jaxshift.read(tmp_path / "a.json")[0], sentence.meta) == (sentence, {"id": "t1"})
+
+
 def keys_and_types(value, path=""):
     if isinstance(value, dict):
         return {entry for key, item in value.items() for entry in keys_and_types(item, f"{path}.{key}")}
@@ -135,7 +167,7 @@ def test_redact_reaches_error_messages(cli, tmp_path):
         ([*COMPARE, "--resampling=bootstrap"], "Choose from"),
         ([*COMPARE, f"--report_dir={__file__}"], "not a folder"),
         ([*COMPARE[:3], "--encoder=./nowhere"], "no such model folder"),
-        (["inspect", f"--input={__file__}", "--format=csv"], "Choose from"),
+        (["inspect", f"--input={__file__}", "--format=zzz"], "Choose from"),
         (["inspect", f"--input={__file__}", "--encoding=klingon"], "not an encoding"),
         (["matrix", "--corpora=demo:news"], "at least two"),
         (["matrix", "--corpora=demo:news,demo:news"], "more than once"),

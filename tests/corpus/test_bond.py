@@ -25,10 +25,10 @@ def test_tag_names_come_from_the_file_beside_it_or_the_flag(read_text, tmp_path,
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"tags": [0, 0]}, "sentence 2 has 1 words"),
-        ({"tags": [3]}, "sentence 2 has the tag 3"),
-        ({"tags": [[0]]}, "sentence 2 has the tag"),
-        ({"str_words": [1]}, "sentence 2 has no list of strings"),
+        ({"tags": [0, 0]}, "row 2: has 1 token but 2 tags"),
+        ({"tags": [3]}, "row 2: the tag 3"),
+        ({"tags": [[0]]}, "row 2: .* is not a tag"),
+        ({"str_words": [1]}, "row 2: has no list of strings"),
         ({"str_words": ["\ud83c"]}, "surrogate"),
     ],
 )

@@ -1,6 +1,5 @@
 import gzip
 import os
-import pathlib
 import re
 import threading
 
@@ -8,37 +7,9 @@ import pytest
 
 import jaxshift
 from jaxshift import InputError
+from tests.corpus.samples import INPUTS, entities
 
-INPUTS = pathlib.Path(__file__).parents[1] / "fixtures" / "inputs"
 CLEAN = "Zoë\tB-PER\nQuill\tI-PER\nflew\tO\nto\tO\nOslo\tB-LOC\n\n#\tO\nFans\tO\ncheered\tO\n"
-USUAL = [("Zoë Marchetti", "PER"), ("São Paulo", "LOC"), ("Harbour United", "ORG"), ("Oslo", "LOC")]
-
-
-def entities(corpus):
-    return [(sentence.name(span), span.label) for sentence in corpus for span in sentence.spans]
-
-
-@pytest.mark.parametrize(
-    ("name", "num_sentences", "expected"),
-    [
-        ("clean.conll", 3, USUAL),
-        ("clean.conll.gz", 3, USUAL),
-        ("four_columns_iob1.txt", 3, USUAL),
-        ("bioes.conll", 3, USUAL),
-        ("bilou.conll", 3, USUAL),
-        ("windows.conll", 3, USUAL),
-        ("excel_unicode.txt", 3, USUAL),
-        ("label_studio.conll", 3, USUAL),
-        ("universal_ner.iob2", 3, USUAL),
-        ("hashtags.conll", 2, [("#Oslo", "LOC"), ("Okafor", "PER")]),
-        ("odd_tokens.tsv", 2, [("New York", "LOC"), ("Okafor", "PER")]),
-        ("touching.conll", 1, [("Lyon", "LOC"), ("Oslo", "LOC"), ("Okafor", "PER"), ("Blue Hours", "creative-work")]),
-    ],
-)
-def test_files_from_other_tools(name, num_sentences, expected):
-    corpus = jaxshift.read(INPUTS / name)
-    assert (corpus.format, len(corpus), entities(corpus)) == ("conll", num_sentences, expected)
-
 
 SAVED_AS = {
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")},
@@ -169,11 +140,11 @@ def test_two_tag_columns_are_never_guessed_between(read_text):
         ("Zoë B-PER\nflew\nto\n", r"data.txt:2: expected 2 columns"),
         ("B-PER\nI-PER\nO\n\nO\nO\n", "tags but no tokens"),
         ("word O\n" * 400, "no blank lines"),
-        ("".join(f"s{n // 5}\tw{'ab'[n % 2]}\tO\n" for n in range(20)), "no blank lines"),
+        ("".join(f"s{n // 5} w{'ab'[n % 2]} O\n" for n in range(20)), "no blank lines"),
         ("", "holds no sentences"),
         (" \n\n", "holds no sentences"),
         ("-DOCSTART- O\n", "holds no sentences"),
-        (b"PK\x03\x04\x14\x00\x00", "binary data"),
+        (b"\x89PNG\r\n\x00\x00", "binary data"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
         (CLEAN.encode("utf-16")[:-1], "--encoding"),
     ],
@@ -185,28 +156,13 @@ def test_a_bad_file_gets_its_place_and_cause(read_text, content, message):
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "misc_column.conllu",
-        "hf_names.jsonl",
-        "doccano.jsonl",
-        "spacy_pairs.json",
-        "tickets.csv",
-        "word_per_row.csv",
-        "word_per_row_semicolon.csv",
-    ],
-)
-def test_a_format_without_a_reader_is_refused_rather_than_read_as_prose(read_text, name):
-    with pytest.raises(InputError, match=r"data\.txt"):
-        read_text((INPUTS / name).read_bytes())
-
-
-@pytest.mark.parametrize(
     "text",
     [
         "Fans NNS\ncheered VBD\n. .\n\nIt PRP\nrained VBD\n",
         "Fans/O cheered/O in/O Oslo/B-LOC\n",
-        "Fans,O\ncheered,O\n\nOslo,B-LOC\n",
+        "Fans\tNNS\ncheered\tVBD\n\nIt\tPRP\n",
+        "TRAIN = [\n('Mara left', {'entities': []})]\n",
+        "#FORMAT=WebAnno TSV 3.3\n\n1-1\t0-4\tMara\tPER\n",
         "id,text\n1,Hello, world, again\n2,Fine\n3,Yes, thanks\n",
         "<doc>\n<p>Fans cheered.</p>\n</doc>\n",
     ],

@@ -66,12 +66,13 @@ def test_the_catalog_pools_splits_without_calling_them_documents(tmp_path, monke
         ("demo:new", "Did you mean news"),
         ("corpus:conll03", "Did you mean conll2003"),
         ("corpus:gum/new", "Did you mean news"),
-        ("corpus:gum", "set JAXSHIFT_DATA"),
-        (["a", "b"], "from_texts"),
+        ("corpus:gum", "fetch --corpora=gum.* set JAXSHIFT_DATA"),
+        (3.5, "not a corpus"),
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_a_wrong_argument_gets_a_fix(argument, message):
+def test_a_wrong_argument_gets_a_fix(argument, message, monkeypatch, tmp_path):
+    monkeypatch.setattr("platformdirs.user_data_dir", lambda name: tmp_path)
     with pytest.raises(InputError, match=message):
         jaxshift.read(argument)
 
@@ -89,6 +90,8 @@ def test_a_wrong_argument_gets_a_fix(argument, message):
         ("anem", (None, 4697, 117636, 3135, 4423)),
         ("sec", (8, 1467, 54256, 1486, 1435)),
         ("re3d", (None, 965, 25288, 3394, 948)),
+        ("scierc", (500, 2687, 65334, 8094, 2687)),
+        ("cerec", (46, 2920, 28835, 3928, 2127)),
         ("crossner/ai", (None, 881, 27692, 3890, 879)),
     ],
 )
@@ -99,19 +102,13 @@ def test_public_corpora_have_their_known_sizes(data_dir, name, counts):
 
 
 @pytest.mark.slow
-def test_every_public_column_file_has_its_listed_counts(data_dir):
+def test_every_public_file_has_its_listed_counts(data_dir):
     if not (listing := data_dir / "sources.json").exists():
         pytest.skip("The corpora come without sources.json, which lists their counts.")
-    files = [
-        file
-        for file in json.loads(listing.read_text())["files"]
-        if file.get("format") in ("columns-iob2", "columns-io", "columns-bare-type")
-    ]
-    assert len(files) > 100
+    files = [file for file in json.loads(listing.read_text())["files"] if file["kind"] == "data"]
+    assert len(files) > 150
     for file in files:
         corpus = jaxshift.read(data_dir / file["path"])
-        assert (len(corpus), corpus.num_tokens, corpus.entities) == (
-            file["sentences"],
-            file["tokens"],
-            file["entities_by_type"],
-        )
+        assert corpus.entities == file["entities_by_type"]
+        # brat's files have no sentences or tokens of their own.
+        assert file["format"] == "brat" or (len(corpus), corpus.num_tokens) == (file["sentences"], file["tokens"])

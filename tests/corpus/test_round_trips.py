@@ -1,3 +1,5 @@
+import dataclasses
+import json
 import pathlib
 import random
 
@@ -7,9 +9,11 @@ from hypothesis import strategies as st
 
 import jaxshift
 from jaxshift import Corpus, InputError, Sentence, Span
+from tests.corpus import test_annotated_files, test_json_formats, test_tables
 
 FIXTURES = pathlib.Path(__file__).parents[1] / "fixtures"
 STORED = FIXTURES / "stored" / "corpus-v1.jsonl"
+NUM_MANGLINGS = 60
 ANY_TEXT = st.text(st.characters(codec="utf-8"), max_size=6)
 TRICKY = st.sampled_from(
     ["#", "# x", "#a=", "O", "B-PER", "1", "2", "Tag", "{", '{"a', '"', "a b", "", "-", ",", "[", "<a>"]
@@ -54,6 +58,36 @@ def test_columns_read_back_the_same_or_are_refused(scratch, rows):
     assert refusal is None or "Write .jsonl" in refusal
 
 
+@pytest.mark.parametrize("to", ["hf", "doccano", "label_studio"])
+@given(
+    st.lists(
+        st.builds(
+            dataclasses.replace,
+            sentences(TRICKY | ANY_TEXT, True) | sentences(TRICKY, False),
+            document=st.sampled_from([None, "d1", "7"]),
+            meta=st.sampled_from([None, {"text": "x", "id": [1]}]),
+        ),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_other_tools_formats_read_back_the_same(scratch, to, rows):
+    notes = jaxshift.convert(Corpus(rows), scratch / "out.json", to=to, overwrite=True).notes
+    found = jaxshift.read(scratch / "out.json")
+    assert ([dataclasses.replace(sentence, text=None, offsets=None) for sentence in found], notes) == (rows, ())
+
+
+@given(st.data(), st.text(st.sampled_from("ab .!\n-'é🎉猫Z"), min_size=1, max_size=30).filter(str.strip))
+def test_any_offsets_give_entities_with_just_those_characters(data, text):
+    ends = st.integers(0, len(text))
+    marks = [[*sorted(pair), f"T{n}"] for n, pair in enumerate(data.draw(st.lists(st.tuples(ends, ends), max_size=4)))]
+    spans = [{"start": start, "end": end, "label": label, "text": text[start:end]} for start, end, label in marks]
+    corpus = jaxshift.read([{"text": text, "entities": spans}])
+    found = {span.label: "".join(sentence.name(span).split()) for sentence in corpus for span in sentence.spans}
+    assert found == {label: name for start, end, label in marks if (name := "".join(text[start:end].split()))}
+    assert "".join(token for sentence in corpus for token in sentence.tokens) == "".join(text.split())
+
+
 @pytest.mark.parametrize("name", ["news", "posts", "tickets"])
 @pytest.mark.parametrize("extension", ["conll", "jsonl"])
 def test_real_text_survives_with_its_documents(tmp_path, name, extension):
@@ -78,7 +112,11 @@ def test_version_1_opens_whole():
 
 def test_version_1_is_written_as_it_was(tmp_path):
     jaxshift.convert(STORED, tmp_path / "out.jsonl")
-    assert (tmp_path / "out.jsonl").read_bytes() == STORED.read_bytes().replace(b'"version": 1, ', b"")
+    # A scored span has since gained its characters, which a reader of version 1 passes over.
+    added = b', "text": "Mara Quill", "char_start": 0, "char_end": 10'
+    assert (tmp_path / "out.jsonl").read_bytes().replace(added, b"") == STORED.read_bytes().replace(
+        b'"version": 1, ', b""
+    )
 
 
 def test_what_a_format_cannot_hold_is_named(tmp_path):
@@ -105,8 +143,8 @@ def test_a_stray_first_line_does_not_turn_json_lines_into_prose(read_text, first
 
 
 def test_a_file_named_jsonl_is_never_read_as_prose(read_text):
-    with pytest.raises(InputError, match="no list of strings"):
-        read_text('"Hello Bob."\n', "data.jsonl")
+    with pytest.raises(InputError, match="not valid JSON"):
+        read_text("Hello Bob.\n", "data.jsonl")
 
 
 def test_whole_floats_are_indices(read_text):
@@ -122,11 +160,11 @@ def test_unknown_keys_travel_in_meta(read_text):
     ("row", "message"),
     [
         ('{"tokens": ["a"', "not valid JSON"),
-        ("[1]", "no list of strings"),
+        ("[1]", "Give a text"),
         ('{"tokens": []}', "no list of strings"),
         ('{"tokens": ["a", 1]}', "no list of strings"),
         ('{"tokens": ["a"], "version": 2}', "Upgrade jaxshift"),
-        ('{"tokens": ["a"], "spans": null, "ner_tags": ["O"]}', "ner_tags"),
+        ('{"tokens": ["a"], "spans": null, "entities": [[0, 1, "X"]]}', "entities"),
         ('{"tokens": ["a"], "spans": [{"start": 0, "end": 2, "label": "X"}]}', "does not lie within"),
         ('{"tokens": ["a"], "spans": [{"start": 0, "end": 0, "label": "X"}]}', "does not lie within"),
         ('{"tokens": ["a"], "spans": [[0, 1, "X"]]}', "lacks a label"),
@@ -135,7 +173,7 @@ def test_unknown_keys_travel_in_meta(read_text):
         ('{"tokens": ["a"], "subwords": []}', "subwords"),
         ('{"tokens": ["a"], "document": []}', "document"),
         ('{"tokens": ["\\ud83c"]}', "surrogate"),
-        pytest.param('{"tokens": ' + "[" * 100_000, "not valid JSON", id="deep"),
+        pytest.param('{"tokens": ' + "[" * 100_000, "nested", id="deep"),
     ],
 )
 def test_a_bad_row_gets_its_line_and_cause(read_text, row, message):
@@ -143,18 +181,47 @@ def test_a_bad_row_gets_its_line_and_cause(read_text, row, message):
         read_text('{"tokens": ["fine"]}\n\n' + row)
 
 
-@pytest.mark.parametrize("path", [STORED, *sorted((FIXTURES / "inputs").iterdir())], ids=lambda path: path.name)
-def test_no_mangled_file_gives_anything_but_a_corpus_or_a_message(read_text, path):
+SAMPLES = {path.name: path.read_bytes() for path in (STORED, *sorted((FIXTURES / "inputs").iterdir()))} | {
+    "i2b2": test_annotated_files.I2B2.encode(),
+    "ontonotes": test_annotated_files.ontonotes().encode(),
+    "workbook": test_tables.workbook(data=test_tables.TABLES["words"][0]),
+}
+
+
+def gives_a_corpus_or_a_message(read_text, content):
+    try:
+        return all(sentence.tokens for sentence in read_text(content))
+    except InputError as error:
+        return "data.txt" in str(error) and "\n" not in str(error)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_no_mangled_file_gives_anything_but_a_corpus_or_a_message(read_text, name):
     rng = random.Random(0)
-    for _ in range(60):
-        content = bytearray(path.read_bytes())
+    for _ in range(NUM_MANGLINGS):
+        content = bytearray(SAMPLES[name])
         for _ in range(rng.randint(1, 4)):
             start = rng.randrange(len(content) + 1)
             content[start : start + rng.choice([0, 1, 9, 999])] = rng.choice(
-                [b"", b"\t", b"\n", b" ", b'"', b"#", rng.randbytes(2)]
+                [b"", b"\t", b"\n", b" ", b'"', b"#", b",", b"7", rng.randbytes(2)]
             )
-        try:
-            outcome = all(sentence.tokens for sentence in read_text(bytes(content)))
-        except InputError as error:
-            outcome = "data.txt" in str(error) and "\n" not in str(error)
-        assert outcome, bytes(content)
+        assert gives_a_corpus_or_a_message(read_text, bytes(content)), bytes(content)
+
+
+def with_one_value_changed(value, rng):
+    if not isinstance(value, list | dict) or not value or rng.random() < 0.2:
+        return rng.choice([None, "", "x y z", "B-X", -1, 3, 2.5, True, [], {}, [[]], [{}], [None], ["a"], {"a": 1}])
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    copy = value.copy()
+    copy[key] = with_one_value_changed(value[key], rng)
+    return copy
+
+
+@pytest.mark.parametrize("name", test_json_formats.ROWS)
+def test_no_value_of_the_wrong_kind_gives_a_traceback(read_text, name):
+    rng = random.Random(0)
+    for _ in range(NUM_MANGLINGS):
+        rows = test_json_formats.ROWS[name]
+        for _ in range(rng.randint(1, 3)):
+            rows = with_one_value_changed(rows, rng)
+        assert gives_a_corpus_or_a_message(read_text, json.dumps(rows)), rows

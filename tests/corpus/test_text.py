@@ -35,6 +35,11 @@ def spaced(corpus):
         ("He left the U.S.", "en", ["He left the U.S."]),
         ("ok👍🏽 love❤️", "en", ["ok 👍🏽 love ❤️"]),
         ("L'eau est froide aujourd'hui.", "fr-CA", ["L' eau est froide aujourd'hui ."]),
+        (
+            "Der 3. Mann kam am 3. Oktober. Er war 3. Dann ging er.",
+            "de",
+            ["Der 3. Mann kam am 3. Oktober .", "Er war 3 .", "Dann ging er ."],
+        ),
         ("我爱猫。你呢？", "zh", ["我 爱 猫 。", "你 呢 ？"]),
     ],
 )
@@ -69,7 +74,7 @@ def test_the_lines_format_neither_joins_nor_splits(read_text):
 
 def test_texts_in_memory_are_cut_like_files(read_text):
     for text in ("Hi Bob\nmy parcel is late\nthanks", textwrap.fill(PARAGRAPH, 60)):
-        assert spaced(Corpus.from_texts([text])) == spaced(read_text(text))
+        assert spaced(Corpus.from_texts([text])) == spaced(read_text(text)) == spaced(jaxshift.read([text]))
 
 
 @pytest.mark.parametrize("width", [40, 72, 100])
@@ -92,6 +97,9 @@ def test_wrapped_text_reads_like_its_paragraphs(read_text, width):
         "[Laughter] Thank you.\n",
         "<b>Okafor</b> was rude.\n",
         "我爱猫。\n\n你呢？\n",
+        "今天下雨,我们不出门。\n他来了,我们就走。\n天气很好,大家都高兴。\n",
+        "Hi,\nThanks, Bob\nNote, please\nWell, no\n",
+        "Text me\nat home\n",
         "Ask for type O\n",
         "I sent an e-mail\nI bought a U-lock\n",
     ],

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jaxshift.corpus import limits
-from jaxshift.corpus.containers import grid
+from jaxshift.corpus.containers import grid, names
 from jaxshift.corpus.containers.rows import Rows
+from jaxshift.corpus.tags import is_tag
 from jaxshift.corpus.text_file import TextFile
 
 _DELIMITERS = "\t;,|"
@@ -16,6 +17,7 @@ _DELIMITERS = "\t;,|"
 _NONE = "\x1f"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_MOST_TITLES = 5
 _CODE = re.compile(r"[!-~]{0,40}")
 
 
@@ -48,13 +50,25 @@ def _is_tight(line: str, delimiter: str) -> bool:
     return delimiter in (line if delimiter == "\t" else f"{line} ".replace(f"{delimiter} ", ""))
 
 
-def _has_codes(lines: list[str], delimiter: str) -> bool:
-    """Returns whether a regular table has a column of ids or labels, which the clauses of prose never form."""
+def _is_regular_table(lines: list[str], delimiter: str) -> bool:
+    """Returns whether the rows are alike and have a column of ids or labels, which the clauses of prose never form."""
     head = _sample([_THOUSANDS.sub("", line) for line in lines], delimiter)
-    tight = sum(_is_tight(line, delimiter) for line in lines) >= 0.8 * len(head)
-    columns = zip(*(cells for cells in head if len(cells) > 1), strict=False)
-    has_codes = any(all(map(_CODE.fullmatch, column)) and any(column) for column in columns)
-    return len(head) > 1 and _regularity(head) >= 0.8 and tight and has_codes
+    body = head[next((at for at, cells in enumerate(head[:_MOST_TITLES]) if len(cells) > 1), 0) :]
+    if len(body) < 2 or _regularity(body) < 0.8:
+        return False
+    columns = [list(map(str.strip, column)) for column in zip(*(row for row in body if len(row) > 1), strict=False)]
+    if sum(_is_tight(line, delimiter) for line in lines) >= 0.8 * len(body):
+        return any(all(map(_CODE.fullmatch, column)) and any(column) for column in columns)
+    has_tags = 2 * sum(is_tag(cell) and " " not in cell for cell in columns[-1]) > len(body)
+    return has_tags or (all(map(str.isdecimal, columns[0][1:])) and (len(body) > 2 or columns[0][0].isdecimal()))
+
+
+def _has_usual_header(lines: list[str], head: list[list[str]], delimiter: str) -> bool:
+    """A line of prose can pass for a header, as in "Note, please", so the rows below have to bear it out."""
+    header = head[top := grid.known_header(head) or 0]
+    share = sum(len(cells) == len(header) for cells in head[top:]) / len(head[top:])
+    num_known = len(names.among(header, list(names.KNOWN)))
+    return share >= 0.5 and (num_known > 1 or any(_is_tight(line, delimiter) for line in lines))
 
 
 def _delimiter(file: TextFile) -> str | None:
@@ -65,18 +79,12 @@ def _delimiter(file: TextFile) -> str | None:
     heads = {delimiter: _sample(lines, delimiter) for delimiter in _DELIMITERS}
     ranked = sorted(heads, key=lambda delimiter: -_regularity(heads[delimiter]))
     for delimiter in ranked:
-        head = heads[delimiter]
-        if (width := _header_width(head)) > 1:
-            is_spaced = not any(_is_tight(line, delimiter) for line in lines)
-            share = sum(len(cells) == width for cells in head) / len(head)
-            if file.is_named(".csv", ".tsv") or share >= (0.8 if is_spaced else 0.5):
-                return delimiter
+        is_named, head = file.is_named(".csv", ".tsv"), heads[delimiter]
+        if _header_width(head) > 1 and (is_named or _has_usual_header(lines, head, delimiter)):
+            return delimiter
     if file.is_named(".csv", ".tsv") and _header_width(_sample(lines, _NONE)):
         return _NONE
-    for delimiter in ranked:
-        if _has_codes(lines, delimiter):
-            return delimiter
-    return None
+    return next((delimiter for delimiter in ranked if _is_regular_table(lines, delimiter)), None)
 
 
 def matches(file: TextFile) -> bool:

@@ -50,5 +50,5 @@ def _values(data: Any, origin: Origin) -> Iterator[tuple[None, Any]]:
 
 def rows(data: Any, origin: Origin) -> Rows:
     features = getattr(data, "features", None) if not hasattr(data, "itertuples") else None
-    tag_names = class_names(features.to_dict()) if hasattr(features, "to_dict") else {}
+    tag_names = class_names(features.to_dict()) if features is not None and hasattr(features, "to_dict") else {}
     return Rows(origin, _values(data, origin), tag_names=tag_names)

@@ -37,7 +37,8 @@ def matches(file: TextFile, options: ReadOptions) -> bool:
 
 def _entities(labels: TextFile, origin: TextFile) -> list[tuple[int, list[Mark]]]:
     """Returns each entity's line and fragments."""
-    entities, triggers = {}, set()
+    entities: dict[int, tuple[str, list[Mark]]] = {}
+    triggers: set[str] = set()
     for number, line in enumerate(labels.lines(), 1):
         if match := _ENTITY.fullmatch(line := line.strip()):
             ranges = [tuple(map(int, fragment.split())) for fragment in match[3].split(";")]

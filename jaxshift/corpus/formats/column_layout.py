@@ -81,9 +81,7 @@ def _is_header(line: str) -> bool:
     cells = line.split("\t") if "\t" in line.strip() else line.split()
     known = [cell for cell in cells if names.plain_name(cell) in names.KNOWN or _HEADER_CELL.fullmatch(cell.strip())]
     has_tag_title = any(names.plain_name(cell) in names.TAG or _HEADER_CELL.fullmatch(cell.strip()) for cell in known)
-    return (
-        len(cells) > 1 and has_tag_title and not _has_tag(line) and (len(known) > 1 or len(cells) == 2)
-    )
+    return len(cells) > 1 and has_tag_title and not _has_tag(line) and (len(known) > 1 or len(cells) == 2)
 
 
 def _has_tag(line: str) -> bool:
@@ -141,6 +139,13 @@ def _are_tokens(file: TextFile, tokens: list[str]) -> bool:
     return len(tokens) >= _FEWEST_ROWS and plain >= 0.85 * len(tokens) and not all(map(str.strip, file.head))
 
 
+def _is_delimited(layout: Layout, rows: list[list[str]]) -> bool:
+    """Returns whether the rows are those of a table with a space after each comma: `Oslo, B-LOC`."""
+    if layout.tabs or layout.width < 2:
+        return False
+    return any(sum(row[-2].endswith(sign) for row in rows) > 0.8 * len(rows) > 1 for sign in ",;|")
+
+
 def matches(file: TextFile, options: ReadOptions) -> bool:
     """Returns whether the file has a token a line, with tags or without, or is named as if it had."""
     layout, rows, num_lines = _sample(file)
@@ -155,6 +160,8 @@ def matches(file: TextFile, options: ReadOptions) -> bool:
         return False
     columns = list(zip(*rows, strict=True))
     if len(rows) <= num_lines / 2 or any(is_prose(column) and not column_roles.repeats(column) for column in columns):
+        return False
+    if _is_delimited(layout, rows):
         return False
     named = isinstance(options.tag_column, int) and layout.tabs
     has_ids = not all(map(str.strip, file.head)) and _are_tokens(file, list(columns[0])) and layout.width < 5
@@ -185,7 +192,7 @@ def _one_column(file: TextFile, values: list[str]) -> Layout:
     if len(values) > _FEWEST_ROWS and column_roles.mostly_tags(values):
         raise file.error("holds tags but no tokens. Put each token on its tag's line, before it.")
     if 2 * sum(bool(_ATTACHED_TAG.search(value)) for value in values) > len(values):
-        raise file.error("joins tokens to their tags with punctuation. Part them with a tab or a space.")
+        raise file.error("joins tokens to their tags with punctuation. Part them with a tab, or pass --format=csv.")
     return Layout(False, 2, 0, 1) if _lost_their_tags(file) else Layout(True, 1)
 
 
@@ -216,6 +223,8 @@ def find(file: TextFile, options: ReadOptions) -> Layout:
     top, header = _top(file)
     if layout.width == 1:
         return dataclasses.replace(_one_column(file, [row[0] for row in rows]), top=top)
+    if options.format is None and _is_delimited(layout, rows):
+        raise file.error("joins tokens to their tags with punctuation. Pass --format=csv.")
     columns = list(zip(*rows, strict=True))
     candidates = _candidates(columns, ids=True)
     if (tag := _named_column(file, options, "tag_column", layout.width)) is None:

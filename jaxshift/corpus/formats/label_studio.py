@@ -25,7 +25,7 @@ def matches(rows: Rows, options: ReadOptions) -> bool:
 
 
 def _objects(holder: Row, *keys: str) -> list[Row]:
-    items = next((holder[key] for key in keys if holder.get(key)), [])
+    items: Any = next((holder[key] for key in keys if holder.get(key)), [])
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InputError(f'has {quote(items)} under "{keys[0]}". Export the project as JSON again.')
     return items

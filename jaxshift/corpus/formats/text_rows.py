@@ -173,8 +173,8 @@ def refuse_unread_labels(row: Row, used: Iterable[str | None]) -> None:
     """Raises if a row has entities that its reader would pass on as `meta`, leaving the text unlabelled."""
     for key, value in row.items():
         if isinstance(value, list) and value and key not in used:
-            is_named = names.plain_name(key) in (*names.SPANS, "ner_tags") and isinstance(value[0], dict | list)
-            if is_named or holds_marks(value):
+            name = names.plain_name(key)
+            if (name in names.SPANS and isinstance(value[0], dict | list)) or name == "ner_tags" or holds_marks(value):
                 raise InputError(
                     f"has entities under {key!r} that were not read: {quote(value)}. Name that column with "
                     '--tag_column, and give each like [0, 4, "PER"]; to read the text alone, pass --format=table.'

@@ -133,7 +133,7 @@ def write(sentences: Iterable[Sentence], name: str, notes: list[str]) -> Iterato
     for sentence in noting_lost_fields(sentences, notes, kept=("spans", "document", "meta")):
         tags, num_left_out = tags_from_spans(sentence.spans or (), len(sentence.tokens))
         num_overlapping += num_left_out
-        row = {"tokens": sentence.tokens, "ner_tags": None if sentence.spans is None else tags}
+        row = {"tokens": sentence.tokens} | ({} if sentence.spans is None else {"ner_tags": tags})
         optional = {"document": sentence.document, "meta": sentence.meta}
         yield exporting.as_json(row | {key: value for key, value in optional.items() if value is not None}) + "\n"
     notes += overlap_note(num_overlapping)

@@ -137,11 +137,15 @@ def _runs(rows: Rows, columns: _Columns, tags: TagReader) -> Iterator[tuple[list
 def read(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences. Each other column goes into `meta` as a list, with a value for each word."""
     columns = _find(rows, options)
-    if not (columns.sentence or columns.position or rows.has_gaps) and len(rows.head) > MOST_UNBROKEN_ROWS:
+    is_named = columns.sentence and any(map(as_text, rows.values(columns.sentence)))
+    is_unbroken = not (is_named or columns.position or rows.has_gaps)
+    if is_unbroken and len(rows.head) > MOST_UNBROKEN_ROWS:
         raise InputError(
             "has a word a row, but nothing shows where sentences end. Name the column that numbers them with "
             "--sentence_column, or put an empty row after each."
         )
+    if is_unbroken:
+        rows.origin.note("Nothing shows where sentences end, so none does; --sentence_column names a column that does.")
     _check_order(rows, columns)
     sample = rows.values(columns.tag) if columns.tag else []
     known = id_names.find(rows, columns.tag, options) if are_ids(sample) else None
