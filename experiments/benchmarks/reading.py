@@ -1,6 +1,7 @@
 """Times reading, and takes its peak memory, at 100,000 and 1,000,000 sentences.
 
-    python -m experiments.benchmarks.reading --workdir=SCRATCH
+    python -m experiments.benchmarks.reading --workdir=SCRATCH --files=columns.conll,hf.jsonl
+    python -m experiments.benchmarks.reading --workdir=SCRATCH --sizes=10000,100000
 
 The invented corpora are kept in the workdir (1.5 GB); `--only_prepare` writes them and measures nothing.
 """
@@ -25,7 +26,7 @@ from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.tags import tags_from_spans
 
 _FILES = ("columns.conll", "hf.jsonl", "doccano.jsonl", "texts.csv", "words.csv")
-_SIZES = (100_000, 1_000_000)
+_SIZES = flags.DEFINE_list("sizes", ["100000", "1000000"], "The numbers of sentences.")
 _WORKDIR = flags.DEFINE_string("workdir", None, "A folder for the corpora.", required=True)
 _ONLY_PREPARE = flags.DEFINE_bool("only_prepare", False, "Write the corpora, and stop.")
 _MEASURED = flags.DEFINE_list("files", list(_FILES), "The files to measure.")
@@ -75,7 +76,7 @@ def _measure(path: pathlib.Path, mode: str) -> Any:
 
 
 def main(argv: Sequence[str]) -> None:
-    folders = {size: _prepared(size) for size in _SIZES}
+    folders = {size: _prepared(size) for size in map(int, _SIZES.value)}
     if _ONLY_PREPARE.value:
         return
     records = Records(_OUTPUT.value, {"words_per_sentence": 18})

@@ -22,6 +22,8 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
-    keywords: dict[str, Any] = {name: values[name].value for name in ("corpora", "models", "data_dir", "mirror", "overwrite")}
+    keywords: dict[str, Any] = {
+        name: values[name].value for name in ("corpora", "models", "data_dir", "mirror", "overwrite")
+    }
     output_flags.print_result(api.fetch(**keywords), values)
     return 0

@@ -54,6 +54,7 @@ ROWS = {
     "hf, WikiANN's": table(tokens=TOKENS, ner_tags=TAGS, spans=[["PER: Zoë Quill"], ["ORG: NA"]]),
     "hf, other names": table(Words=TOKENS, gold=TAGS),
     "hf, in strings": table(text=[*map(" ".join, TOKENS)], labels=[*map(" ".join, TAGS)]),
+    "hf, beside a text": table(text=[*map(" ".join, TOKENS)], labels=TAGS),
     "hf, lower case": table(tokens=TOKENS, tags=[[tag.lower() for tag in tags] for tags in TAGS]),
     "doccano": table(text=TEXTS, label=OFFSETS),
     "doccano, older": table(data=TEXTS, labels=OFFSETS),
@@ -151,6 +152,7 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(read_text, rows, messa
         ([{"text": "Mara left", "label": [[4, 0, "PER"]]}], "does not lie within"),
         ([{"sentences": TOKENS, "ner": [[], [[2, 2, "ORG"]]]}], "does not lie within its sentence"),
         ([*ROWS["doccano"], {"body": TEXTS[0], "label": []}], "--text_column|has no text under"),
+        ([{"text": "Mara left", "label": {"PER": {"Mara": [[0, 3]]}}}], "not read"),
         (PAIRS[0], "a word and its tag"),
     ],
 )

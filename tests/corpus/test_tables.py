@@ -76,6 +76,7 @@ TABLES = {
     "words, the header repeated": ([HEADER, *WORD_ROWS[:6], HEADER, *WORD_ROWS[6:]], EXPECTED),
     "words, parted by empty rows": ([["word", "tag"], *GAPPED], EXPECTED),
     "words, parted by empty rows, no header": (GAPPED, EXPECTED),
+    "words, with pandas' index": ([["", "word", "tag"], *([n, *row] for n, row in enumerate(GAPPED))], EXPECTED),
     "words, no tags": ([row[:2] for row in [HEADER, *WORD_ROWS]], UNLABELLED),
     "texts": ([["id", "Text", "label"], [1, TEXTS[0], "O"], [2, TEXTS[1], "good"]], UNLABELLED),
     "texts, with a title": ([*TITLE, ["Nr", "Beschwerde"], [1, TEXTS[0]], [], [2, TEXTS[1]]], UNLABELLED),
@@ -125,6 +126,7 @@ def test_other_columns_travel_in_meta_and_a_row_is_a_document(read_text):
 def test_one_column_keeps_its_commas_and_quotes(read_text):
     assert content(read_text("text\n" + "\n".join(TEXTS), "a.csv")) == UNLABELLED
     assert content(read_text(delimited([["review"], *zip(TEXTS)]), "a.csv")) == UNLABELLED
+    assert read_text("Hello there, my friend\nWell, this is it\n", "a.csv")[0].text == "Hello there, my friend"
     assert read_text('text\n"Hi," she said.\n', "a.csv")[0].text == '"Hi," she said.'
 
 
@@ -173,6 +175,8 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(read_text, rows, messa
         ("word,tag\n" + "a,O\nb,B-X\n" * 200, "--sentence_column"),
         (delimited([HEADER, *([n % 3, "word", "O"] for n in range(30))]), "do not stand together"),
         ("text,start,end,label\nMara left for good,0,4,PER\n", "an entity a row"),
+        ("word,tag\nFans,NNS\nleft,VBD\nOslo,NNP\n.,.\n", "never has O"),
+        pytest.param("a," * 30_000 + "\n" + "a," * 30_000, ":1: has over 20,000 columns", id="wide"),
     ],
 )
 def test_a_bad_table_gets_its_line_and_cause(read_text, text, message):

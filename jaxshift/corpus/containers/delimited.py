@@ -92,11 +92,11 @@ def matches(file: TextFile) -> bool:
 
 
 def _likeliest_delimiter(file: TextFile) -> str:
-    """For a file that is said to be a table, the delimiter that parts most rows alike."""
+    """For a file that is said to be a table, the delimiter that parts most rows alike, unlike prose's commas."""
     lines = file.head[: grid.HEAD_ROWS]
     shares = {delimiter: _regularity(_sample(lines, delimiter)) for delimiter in _DELIMITERS}
     best = max(shares, key=shares.__getitem__)
-    return best if shares[best] >= 0.6 else _NONE
+    return best if shares[best] >= 0.6 and any(_is_tight(line, best) for line in lines) else _NONE
 
 
 def _uses_quotes(file: TextFile, delimiter: str) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from jaxshift.corpus import limits
 from jaxshift.corpus.containers import names
 from jaxshift.corpus.containers.cells import as_list, as_text, is_blank, is_phrase, is_prose
 from jaxshift.corpus.containers.rows import Row, Rows
@@ -75,11 +76,11 @@ def _top(head: Sequence[Cells]) -> tuple[int, bool]:
 
 
 def _column_names(header: Cells, width: int) -> list[str]:
-    columns: list[str] = []
+    columns: dict[str, None] = {}
     for number, cell in itertools.zip_longest(range(1, width + 1), header[:width]):
         name = as_text(cell) or str(number)
-        columns.append(f"{name} ({number})" if name in columns else name)
-    return columns
+        columns[f"{name} ({number})" if name in columns else name] = None
+    return list(columns)
 
 
 def _width(cells: Cells) -> int:
@@ -95,6 +96,9 @@ def _named_rows(origin: Origin, grid: Iterator[tuple[int, Cells]], is_text: bool
     first = list(itertools.islice(itertools.dropwhile(lambda row: not num_filled(row[1]), grid), HEAD_ROWS))
     if not (filled := [(line, cells) for line, cells in first if num_filled(cells)]):
         return
+    for line, cells in filled:
+        if len(cells) > limits.COLUMNS:
+            raise origin.error(limits.TOO_WIDE, line)
     top, has_header = _top([cells for _, cells in filled])
     origin.count("Skipped {} above the table as a title.", "row", top)
     top_line, header = filled[top][0], filled[top][1] if has_header else ()
@@ -110,9 +114,7 @@ def _named_rows(origin: Origin, grid: Iterator[tuple[int, Cells]], is_text: bool
         width = max(map(_width, [header, *body]))
     columns = _column_names(header, width)
     listing = [name for at, name in enumerate(columns) if _holds_lists([row[at] for row in body if at < len(row)])]
-    unused = {
-        name for at, name in enumerate(columns) if at >= _width(header) and not any(at < _width(row) for row in body)
-    }
+    unused = set(columns[max(map(_width, [header, *body])) :])
     for line, cells in itertools.chain(first, grid):
         if line < top_line + has_header:
             continue

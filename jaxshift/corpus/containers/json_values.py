@@ -68,7 +68,7 @@ def _line_by_line(file: TextFile) -> Iterator[tuple[int, Any]]:
 
 def _from_whole_text(file: TextFile) -> Iterator[tuple[int, Any]]:
     """Yields the items of arrays, and any other values, one at a time: parsed, they take many times the memory."""
-    text, fix = file.text(), "Check that it was saved whole, or export it again."
+    text, fix = file.text(), "Check that it was saved whole; if it is prose, pass --format=text."
     position = counted = 0
     line, in_array, wants_comma = 1, False, False
     while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]

@@ -9,22 +9,18 @@ from jaxshift.corpus.containers import names
 from jaxshift.corpus.containers.cells import is_prose
 from jaxshift.corpus.containers.rows import find_column
 from jaxshift.corpus.formats import column_roles
+from jaxshift.corpus.formats.column_lines import DOCUMENT_MARK, cells_of, top_lines
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.tag_reader import BLANKS
 from jaxshift.corpus.tags import are_bare, is_tag
 from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError
 
-# A token may itself start with #, so a comment needs more than that to be one.
-DOCUMENT_MARK = re.compile(r"\s*-DOCSTART-|#\s*newdoc(\s+id\b|\s*$)|#\s*(begin|end) document", re.IGNORECASE)
 _COMMENT = re.compile(r"#\s*[\w.\-]+\s*[=:](\s|$)|# [^\t]*[^\s]+ [^\t]*$")
-_HEADER_CELL = re.compile(r"(?i)(ner|ne|bio|iob2?|entity)?[ _\-]?(tags?|labels?|ner|entity|type)")
 _ATTACHED_TAG = re.compile(r"[,;|/](O|[BI]-\S+)$")
 _ATTACHED_PUNCTUATION = re.compile(r"\w[,;!?。！？]|[,;]\w")
-_SPACES = re.compile(r"[ \t]+")
 _EXTENSIONS = (".conll", ".conllu", ".iob", ".iob2", ".bio")
 QUOTED_CELL = re.compile(r'"((?:[^"]|"")+)"')
-_MOST_TITLE_LINES = 10
 _FEWEST_ROWS = 4
 MOST_UNBROKEN_ROWS = 300
 _logger = logging.getLogger(__name__)
@@ -56,8 +52,8 @@ class Layout:
 
     def split(self, line: str) -> list[str]:
         """Returns a row's cells. A row typed with spaces among rows with tabs reads like them."""
-        cells = _cells(line, self.tabs)
-        if len(cells) != self.width and len(loose := _cells(line, False)) == self.width:
+        cells = cells_of(line, self.tabs)
+        if len(cells) != self.width and len(loose := cells_of(line, False)) == self.width:
             return loose
         return cells
 
@@ -71,52 +67,12 @@ class Layout:
         return line.startswith("# ") and not (is_tag(cells[self.tag]) or (self.bare and not self.tabs))
 
 
-def _cells(line: str, tabs: bool) -> list[str]:
-    if tabs:
-        return [cell.strip(" ") for cell in line.rstrip(" \t").split("\t")]
-    return _SPACES.split(line.strip(" \t"))
-
-
-def _is_header(line: str) -> bool:
-    cells = line.split("\t") if "\t" in line.strip() else line.split()
-    known = [cell for cell in cells if names.plain_name(cell) in names.KNOWN or _HEADER_CELL.fullmatch(cell.strip())]
-    has_tag_title = any(names.plain_name(cell) in names.TAG or _HEADER_CELL.fullmatch(cell.strip()) for cell in known)
-    return len(cells) > 1 and has_tag_title and not _has_tag(line) and (len(known) > 1 or len(cells) == 2)
-
-
-def _has_tag(line: str) -> bool:
-    return any(map(is_tag, [*line.split()[1:], *map(str.strip, line.split("\t")[1:])]))
-
-
-def _top(file: TextFile) -> tuple[int, list[str]]:
-    """Returns the number of lines that are titles or the header, and the header's names.
-
-    A row that lost its tag must not pass for a title, so that has several words, or a header below it.
-    """
-    lines = file.head[:_MOST_TITLE_LINES]
-    first = next((at for at, line in enumerate(lines) if _has_tag(line)), len(lines))
-    for at in range(first):
-        if _is_header(lines[at]):
-            return at + 1, _cells(lines[at], "\t" in lines[at].strip())
-    if first == len(lines) or any(line.startswith("#") or DOCUMENT_MARK.match(line) for line in lines[:first]):
-        return 0, []
-    width = len(lines[first].split())
-    sizes = [len(line.split()) for line in lines[:first]]
-    # Bare types look like any word, so lines as wide as the rows may be rows.
-    is_bare = are_bare(line.split()[-1] for line in file.head[first:200] if len(line.split()) == width) is not False
-    titles = [
-        (size > max(width, 2) and "\t" not in line.strip()) or (size > 1 and not is_bare and not all(sizes[at:]))
-        for at, (line, size) in enumerate(zip(lines, sizes, strict=False))
-    ]
-    return max((at + 1 for at, is_title in enumerate(titles) if is_title), default=0), []
-
-
 def _sample(file: TextFile) -> tuple[Layout, list[list[str]], int]:
     """Returns the commonest shape of the first rows, the rows of that shape, and how many rows there were."""
-    lines = [line for line in file.head[_top(file)[0] :] if line.strip() and not DOCUMENT_MARK.match(line)]
+    lines = [line for line in file.head[top_lines(file)[0] :] if line.strip() and not DOCUMENT_MARK.match(line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     tabs = 2 * sum("\t" in line.rstrip() for line in lines) > len(lines)
-    rows = [_cells(line, tabs) for line in lines]
+    rows = [cells_of(line, tabs) for line in lines]
     widths = collections.Counter(map(len, rows))
     layout = Layout(tabs, max(widths, key=lambda width: (widths[width], width), default=1))
     rows = [
@@ -152,7 +108,7 @@ def matches(file: TextFile, options: ReadOptions) -> bool:
     if file.is_named(*_EXTENSIONS) or not any(map(str.strip, file.head)):
         return True
     if not rows:
-        return not _top(file)[1]
+        return not top_lines(file)[1]
     if layout.width == 1:
         return _lost_their_tags(file) or (len(rows) == num_lines and _are_tokens(file, [row[0] for row in rows]))
     # A line or two of prose may happen to end in something like a tag.
@@ -179,12 +135,12 @@ def _candidates(columns: list[tuple[str, ...]], *, ids: bool) -> list[int]:
 
 def is_table(file: TextFile, options: ReadOptions) -> bool:
     """Returns whether a column, and no blank line, shows where sentences end."""
-    (top, header), (layout, rows, _) = _top(file), _sample(file)
+    (top, header), (layout, rows, _) = top_lines(file), _sample(file)
     if not layout.tabs or layout.width < 3 or file.is_named(*_EXTENSIONS):
         return False
     first = [row[0] for row in rows]
     is_grouped = (column_roles.repeats(first) and len(set(first)) > 1) or first.count("1") > 1
-    is_grouped |= options.sentence_column is not None
+    is_grouped |= options.sentence_column is not None or header[:1] == [""]
     return bool(names.among(header, names.SENTENCE)) or (is_grouped and all(map(str.strip, file.head[top:])))
 
 
@@ -200,7 +156,7 @@ def _named_column(file: TextFile, options: ReadOptions, flag: str, width: int) -
     if (wanted := getattr(options, flag)) is None:
         return None
     file.used.add(flag)
-    if isinstance(wanted, str) and len(header := _top(file)[1]) == width:
+    if isinstance(wanted, str) and len(header := top_lines(file)[1]) == width:
         try:
             return header.index(find_column(wanted, header, flag))
         except InputError as error:
@@ -214,13 +170,13 @@ def _is_quoted(file: TextFile, tokens: tuple[str, ...]) -> bool:
     """Returns whether the file comes from a spreadsheet, which quotes the tokens that hold a comma or a quote."""
     marked = [token for token in tokens if '"' in token]
     are_cells = all(QUOTED_CELL.fullmatch(token) and re.search('[,;"]', token[1:-1]) for token in marked)
-    return bool(marked) and are_cells and ("\r" in file.start or bool(_top(file)[1]))
+    return bool(marked) and are_cells and ("\r" in file.start or bool(top_lines(file)[1]))
 
 
 def find(file: TextFile, options: ReadOptions) -> Layout:
     """Returns the file's layout, or says which flag would settle it."""
     layout, rows, _ = _sample(file)
-    top, header = _top(file)
+    top, header = top_lines(file)
     if layout.width == 1:
         return dataclasses.replace(_one_column(file, [row[0] for row in rows]), top=top)
     if options.format is None and _is_delimited(layout, rows):

@@ -12,7 +12,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from jaxshift.corpus.formats import column_layout
-from jaxshift.corpus.formats.column_layout import DOCUMENT_MARK, QUOTED_CELL, Layout
+from jaxshift.corpus.formats.column_layout import QUOTED_CELL, Layout
+from jaxshift.corpus.formats.column_lines import DOCUMENT_MARK
 from jaxshift.corpus.formats.losses import noting_lost_fields, overlap_note
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence, shared_word

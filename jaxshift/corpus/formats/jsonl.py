@@ -82,7 +82,8 @@ def _check(row: Any) -> None:
     ):
         raise InputError(
             f'has labels under "{foreign[0]}" that were not read. If they are a tag for each token, pass '
-            f"--tag_column={foreign[0]}; if not, write lines like {_EXAMPLE}."
+            f"--tag_column={foreign[0]}; if they count characters of a text, --format=doccano; if not, write lines "
+            f"like {_EXAMPLE}."
         )
     expected = {"spans": (list,), "document": (str, int), "text": (str,), "meta": (dict,)}
     for key, kinds in expected.items():

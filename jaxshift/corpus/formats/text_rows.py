@@ -18,6 +18,8 @@ from jaxshift.errors import InputError, quote
 TOKEN_OFFSETS = "token_offsets"
 _STARTS = ("start", "start_offset", "start_char", "begin", "beginoffset", "startoffset", "char_start")
 _ENDS = ("end", "end_offset", "end_char", "endoffset", "char_end")
+# An object under "entities" is left out of these, since a tweet has its links there.
+_NESTING_KEYS = ("label", "labels", "annotation", "annotations")
 _LABELS = ("label", "labels", "entity_group", "entity_type", "type", "tag", "entity", "category")
 
 
@@ -172,6 +174,8 @@ def _on_words(marks: Iterable[Mark], words: Sequence[Range]) -> tuple[Span, ...]
 def refuse_unread_labels(row: Row, used: Iterable[str | None]) -> None:
     """Raises if a row has entities that its reader would pass on as `meta`, leaving the text unlabelled."""
     for key, value in row.items():
+        if isinstance(value, dict) and key not in used and names.plain_name(key) in _NESTING_KEYS:
+            value = list(value.values())
         if isinstance(value, list) and value and key not in used:
             name = names.plain_name(key)
             if (name in names.SPANS and isinstance(value[0], dict | list)) or name == "ner_tags" or holds_marks(value):

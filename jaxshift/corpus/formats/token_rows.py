@@ -33,8 +33,8 @@ def _tags_in(rows: Rows, column: str) -> list[Any]:
 
 
 def _spells_tags(rows: Rows, column: str) -> bool:
-    """Returns whether a column has a sentence's tags in one string."""
-    values = [_as_tags(value) for value in rows.values(column)[:50] if isinstance(value, str)]
+    """Returns whether a column has the names of a sentence's tags, in one string or in a list."""
+    values = [_as_tags(value) for value in rows.values(column)[:50] if isinstance(value, str) or is_strings(value)]
     tags = [tag for value in values for tag in value]
     return "O" in tags and len(tags) > 1.5 * len(values) and sum(map(is_tag, tags)) > 0.9 * len(tags)
 
@@ -61,6 +61,7 @@ def _tag_columns(rows: Rows, tokens: str) -> list[str]:
         if not values or any(isinstance(tag, list | dict) for tag in values):
             found += [column] if _spells_tags(rows, column) else []
             continue
+        pairs = [(words.split() if isinstance(words, str) else words, tags) for words, tags in pairs]
         fits = 2 * sum(isinstance(words, list) and len(words) == len(tags) for words, tags in pairs) > len(pairs)
         look = are_ids(values) or bool(column_roles.tag_columns([(), list(map(as_text, values))]))
         is_named = names.plain_name(column) in names.TAG

@@ -14,12 +14,15 @@ from jaxshift.corpus.containers import names
 from jaxshift.corpus.containers.cells import as_text, is_prose
 from jaxshift.corpus.containers.rows import Row, Rows, listed
 from jaxshift.corpus.formats import column_roles, id_names
-from jaxshift.corpus.formats.column_layout import DOCUMENT_MARK, MOST_UNBROKEN_ROWS
+from jaxshift.corpus.formats.column_layout import MOST_UNBROKEN_ROWS
+from jaxshift.corpus.formats.column_lines import DOCUMENT_MARK
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence, shared_word
 from jaxshift.corpus.tag_reader import BLANKS, TagReader, are_ids
-from jaxshift.corpus.tags import spans_from_tags
+from jaxshift.corpus.tags import is_tag, spans_from_tags
 from jaxshift.errors import InputError
+
+_FEWEST_TO_JUDGE = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +58,7 @@ def matches(rows: Rows, options: ReadOptions) -> bool:
     # A column "words" of numbers is the length of a text.
     if any(not are_ids(texts[column]) for column in names.among(texts, names.WORD)):
         grouped = names.among(texts, (*names.SENTENCE, *names.TAG))
-        return bool(grouped or _tag_columns(texts))
+        return bool(grouped or _tag_columns(texts) or rows.has_gaps)
     has_prose = any(is_prose(rows.values(column)) for column in rows.columns)
     return not has_prose and len(texts) > 1 and bool(_tag_columns(texts))
 
@@ -74,6 +77,10 @@ def _counts_words(values: list[str]) -> bool:
     return 0 < restarts < len(steps) and restarts + sum(after == before + 1 for before, after in steps) == len(steps)
 
 
+def _could_be_entities(tags: list[str]) -> bool:
+    return are_ids(tags) or any(tag in BLANKS or is_tag(tag) for tag in tags)
+
+
 def _find(rows: Rows, options: ReadOptions) -> _Columns:
     texts = _texts(rows)
     if (tag := rows.named(options, "tag_column")) is None:
@@ -82,6 +89,11 @@ def _find(rows: Rows, options: ReadOptions) -> _Columns:
         if len(found) > 1:
             raise InputError(f"the columns {listed(found)} all look like entity tags. Name one with --tag_column.")
         tag = found[0] if found else None
+        if tag and len(texts[tag]) > _FEWEST_TO_JUDGE and not _could_be_entities(texts[tag]):
+            raise InputError(
+                f"the column {listed([tag])} never has O, so it may hold parts of speech. "
+                "Name the column of entity tags with --tag_column."
+            )
     others = [column for column in texts if column != tag]
     wordy = [name for name in others if not column_roles.identifies(texts[name]) and not _groups_rows(texts[name])]
     likely = names.among(others, (*names.WORD, "text")) or wordy
@@ -115,19 +127,22 @@ def _runs(rows: Rows, columns: _Columns, tags: TagReader) -> Iterator[tuple[list
     sentence, document, line, num_marks = "", None, None, 0
     first_position = as_text(rows.head[0].get(columns.position or ""))
     for row in rows:
-        is_mark = as_text(row.get(columns.word))[:1] == "-" and DOCUMENT_MARK.match(as_text(row[columns.word]))
+        word = as_text(row.get(columns.word))
+        is_mark = word[:1] == "-" and DOCUMENT_MARK.match(word)
+        # pandas numbers the empty rows too.
+        is_gap = not word and not columns.sentence and not as_text(row.get(columns.tag or ""))
         num_marks += bool(is_mark)
         # A name that stands only on the first row holds for those below it.
         new_sentence = as_text(row.get(columns.sentence or "")) or sentence
         new_document = str(num_marks) if is_mark else as_text(row.get(columns.document or "")) or document
         restarts = columns.position is not None and as_text(row.get(columns.position)) == first_position
         is_new = new_sentence != sentence or new_document != document or restarts
-        if run and (is_new or (rows.follows_gap and not columns.sentence)):
+        if run and (is_new or is_gap or (rows.follows_gap and not columns.sentence)):
             yield run, document, line
             run = []
         sentence, document, line = new_sentence, new_document, line if run else rows.line
-        if not is_mark:
-            if "\n" in as_text(row.get(columns.word)):
+        if not (is_mark or is_gap):
+            if "\n" in word:
                 raise InputError('has a word that runs over several lines. Write the word " as """" in a table.')
             run.append((row, tags.tag(row.get(columns.tag)) if columns.tag else "O"))
     if run:
@@ -138,7 +153,8 @@ def read(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences. Each other column goes into `meta` as a list, with a value for each word."""
     columns = _find(rows, options)
     is_named = columns.sentence and any(map(as_text, rows.values(columns.sentence)))
-    is_unbroken = not (is_named or columns.position or rows.has_gaps)
+    has_gaps = rows.has_gaps or not all(map(as_text, rows.values(columns.word)))
+    is_unbroken = not (is_named or columns.position or has_gaps)
     if is_unbroken and len(rows.head) > MOST_UNBROKEN_ROWS:
         raise InputError(
             "has a word a row, but nothing shows where sentences end. Name the column that numbers them with "
