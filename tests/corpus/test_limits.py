@@ -4,15 +4,19 @@ import io
 import itertools
 import json
 import lzma
+import os
+import threading
 import zipfile
 
 import pytest
 
+import jaxshift
 from jaxshift import InputError
 from jaxshift.corpus import limits
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.reading import CorpusStream
 from tests.corpus.samples import EXPECTED, INPUTS, OFFSETS, TEXTS, content, table
+from tests.corpus.test_tables import workbook
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
@@ -22,6 +26,15 @@ def test_a_packed_file_reads_like_the_plain_one_unless_it_unpacks_too_far(read_t
     monkeypatch.setattr(limits, "UNPACKED_FLOOR", 10_000)
     with pytest.raises(InputError, match="unpacks to over 200 times"):
         read_text(pack(b"a O\n\n" * 100_000))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="This system has no named pipes.")
+@pytest.mark.parametrize("name", ["label_studio.json", "tickets.csv", "misc_column.conllu", "workbook"])
+def test_any_format_comes_through_a_pipe(read_text, tmp_path, name):
+    data = workbook(data=[["text"], *zip(TEXTS)]) if name == "workbook" else (INPUTS / name).read_bytes()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[gzip.compress(data)], daemon=True).start()
+    assert jaxshift.read(pipe) == read_text(data)
 
 
 def test_a_workbook_that_unpacks_too_far(read_text, monkeypatch):

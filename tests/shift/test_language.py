@@ -1,7 +1,9 @@
+import collections
 import re
 import unicodedata
 
 import pytest
+import scipy.spatial.distance
 
 import jaxshift
 from jaxshift import Corpus
@@ -50,5 +52,7 @@ def test_accents_stored_apart_make_no_new_words():
 def test_a_corpus_is_near_its_own_detokenized_text(data_dir, name):
     corpus = jaxshift.read(f"corpus:{name}", data_dir=data_dir)
     raw = [re.sub(r" (?=[,.;:!?)%]|'s\b|n't\b)|(?<=[($]) ", "", text) for text in texts(corpus)]
-    # Two different corpora lie 0.1 or more apart.
-    assert jaxshift.compare(corpus, raw, tests=["words"], num_resamples=19).tests["words"].distance < 0.01
+    # Uncorrected, since `compare` subtracts the noise of two samples, which one text read twice does not have.
+    own, cut = (collections.Counter(" ".join(texts(side)).split()) for side in (corpus, jaxshift.read(raw)))
+    counts = ([side[word] for word in own | cut] for side in (own, cut))
+    assert scipy.spatial.distance.jensenshannon(*counts, base=2) ** 2 < 0.01

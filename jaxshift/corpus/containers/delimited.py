@@ -53,7 +53,7 @@ def _is_tight(line: str, delimiter: str) -> bool:
 def _is_regular_table(lines: list[str], delimiter: str) -> bool:
     """Returns whether the rows are alike and have a column of ids or labels, which the clauses of prose never form."""
     head = _sample([_THOUSANDS.sub("", line) for line in lines], delimiter)
-    body = head[next((at for at, cells in enumerate(head[:_MOST_TITLES]) if len(cells) > 1), 0) :]
+    body = head[next((at for at, cells in enumerate(head[:_MOST_TITLES]) if grid.num_filled(cells) > 1), 0) :]
     if len(body) < 2 or _regularity(body) < 0.8:
         return False
     columns = [list(map(str.strip, column)) for column in zip(*(row for row in body if len(row) > 1), strict=False)]

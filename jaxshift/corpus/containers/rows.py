@@ -133,7 +133,10 @@ def find_column(wanted: int | str, columns: Sequence[str], flag: str) -> str:
         return alike[0]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(columns):
         return columns[int(wanted) - 1]
-    raise InputError(f"has no column {wanted!r}, which --{flag} names. Choose from {listed(columns)}.")
+    raise InputError(
+        f"has no column {wanted!r}, which --{flag} names. Choose from {listed(columns)}; "
+        f"if it is meant for another corpus, say so, as in --{flag}=target={wanted}."
+    )
 
 
 def listed(columns: Sequence[str]) -> str:
