@@ -12,7 +12,7 @@ import pytest
 
 import jaxshift
 from jaxshift import InputError
-from jaxshift.corpus import limits
+from jaxshift.corpus import limits, text_file
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.reading import CorpusStream
 from tests.corpus.samples import EXPECTED, INPUTS, OFFSETS, TEXTS, content, table
@@ -64,8 +64,8 @@ def test_nesting(read_text):
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r", "\r\r\n"])
 def test_a_line_end_that_straddles_two_reads_is_one(read_text, line_end):
-    for padding in range(7):
-        text = "w" * (padding + 1) + f" O{line_end}" + f"a O{line_end}" * 20_000
+    for length in range(text_file._CHUNK_CHARACTERS - 12, text_file._CHUNK_CHARACTERS):
+        text = "w" * length + f" O{line_end}" + f"a O{line_end}" * 5
         assert len(read_text(text, format="conll")) == 1
 
 

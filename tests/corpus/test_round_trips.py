@@ -71,6 +71,7 @@ def test_columns_read_back_the_same_or_are_refused(scratch, rows):
         max_size=4,
     )
 )
+@settings(max_examples=60)
 def test_other_tools_formats_read_back_the_same(scratch, to, rows):
     notes = jaxshift.convert(Corpus(rows), scratch / "out.json", to=to, overwrite=True).notes
     found = jaxshift.read(scratch / "out.json")

@@ -104,9 +104,9 @@ def _is_delimited(layout: Layout, rows: list[list[str]]) -> bool:
 
 def matches(file: TextFile, options: ReadOptions) -> bool:
     """Returns whether the file has a token a line, with tags or without, or is named as if it had."""
-    layout, rows, num_lines = _sample(file)
     if file.is_named(*_EXTENSIONS) or not any(map(str.strip, file.head)):
         return True
+    layout, rows, num_lines = _sample(file)
     if not rows:
         return not top_lines(file)[1]
     if layout.width == 1:
@@ -115,7 +115,7 @@ def matches(file: TextFile, options: ReadOptions) -> bool:
     if not layout.tabs and len(rows) < _FEWEST_ROWS and any(cell.islower() for row in rows for cell in row[1:-1]):
         return False
     columns = list(zip(*rows, strict=True))
-    if len(rows) <= num_lines / 2 or any(is_prose(column) and not column_roles.repeats(column) for column in columns):
+    if len(rows) <= num_lines / 2 or any(is_prose(column[:200]) and not column_roles.repeats(column) for column in columns):
         return False
     if _is_delimited(layout, rows):
         return False
@@ -135,7 +135,10 @@ def _candidates(columns: list[tuple[str, ...]], *, ids: bool) -> list[int]:
 
 def is_table(file: TextFile, options: ReadOptions) -> bool:
     """Returns whether a column, and no blank line, shows where sentences end."""
-    (top, header), (layout, rows, _) = top_lines(file), _sample(file)
+    top, header = top_lines(file)
+    if not header and not all(map(str.strip, file.head[top:])):
+        return False
+    layout, rows, _ = _sample(file)
     if not layout.tabs or layout.width < 3 or file.is_named(*_EXTENSIONS):
         return False
     first = [row[0] for row in rows]
