@@ -31,7 +31,9 @@ def is_tag(value: str) -> bool:
 
 def are_bare(tags: Iterable[str]) -> bool | None:
     """Returns whether most tags are plain type names; None if all are `O`."""
-    counts = collections.Counter(tag for tag in tags if tag not in OUTSIDE)
+    counts = collections.Counter(tags)
+    for tag in OUTSIDE:
+        del counts[tag]
     return 2 * sum(count for tag, count in counts.items() if is_tag(tag)) < counts.total() if counts else None
 
 

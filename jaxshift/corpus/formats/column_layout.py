@@ -72,7 +72,8 @@ def _sample(file: TextFile) -> tuple[Layout, list[list[str]], int]:
     lines = [line for line in file.head[top_lines(file)[0] :] if line.strip() and not DOCUMENT_MARK.match(line)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     tabs = 2 * sum("\t" in line.rstrip() for line in lines) > len(lines)
-    rows = [cells_of(line, tabs) for line in lines]
+    distinct = {line: cells_of(line, tabs) for line in set(lines)}
+    rows = [distinct[line] for line in lines]
     widths = collections.Counter(map(len, rows))
     layout = Layout(tabs, max(widths, key=lambda width: (widths[width], width), default=1))
     rows = [
@@ -115,7 +116,9 @@ def matches(file: TextFile, options: ReadOptions) -> bool:
     if not layout.tabs and len(rows) < _FEWEST_ROWS and any(cell.islower() for row in rows for cell in row[1:-1]):
         return False
     columns = list(zip(*rows, strict=True))
-    if len(rows) <= num_lines / 2 or any(is_prose(column[:200]) and not column_roles.repeats(column) for column in columns):
+    if len(rows) <= num_lines / 2 or any(
+        is_prose(column[:50]) and not column_roles.repeats(column) for column in columns
+    ):
         return False
     if _is_delimited(layout, rows):
         return False

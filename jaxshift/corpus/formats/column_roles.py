@@ -14,7 +14,7 @@ _FEWEST_TO_JUDGE = 4
 
 
 def mostly_tags(values: Sequence[str]) -> bool:
-    return 2 * sum(map(is_tag, values)) > len(values)
+    return 2 * sum(count for value, count in collections.Counter(values).items() if is_tag(value)) > len(values)
 
 
 def _holds_tags(values: Sequence[str]) -> bool:
