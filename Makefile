@@ -2,18 +2,23 @@ PYTHON ?= python3
 VENV ?= .venv
 # Dependency groups need pip 25.1.
 INSTALL = $(VENV)/bin/python -m pip install --quiet
+PYTEST = $(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test quick-test lint peers clean
+.PHONY: demo test published-test quick-test lint peers clean
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/jaxshift demo --report_dir=build/demo
 
 test: $(VENV)/.group-test
-	$(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile
+	$(PYTEST) -m "not published"
+
+# Against full-sized models from the hub, and the public corpora.
+published-test: $(VENV)/.group-test
+	$(PYTEST) -m published
 
 # Needs no PyTorch, model hub or public corpora.
 quick-test: $(VENV)/.group-quick
-	$(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check .

@@ -28,6 +28,12 @@ ROOT = pathlib.Path(__file__).parents[1]
 _DATA = pathlib.Path(os.environ.get("JAXSHIFT_DATA") or ROOT.parent / "shared" / "corpora").resolve()
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"hub_model", "data_dir"} & set(item.fixturenames):
+            item.add_marker("published")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
     """Keeps the tests out of the user's cache, and the user's settings out of the tests."""

@@ -23,7 +23,8 @@ def addition_of(methods: Sequence[Method], task: Task, hidden_size: int) -> Addi
     parts = {name: split_weights(module) for name, module in modules.items() if module is not None}
 
     def loss(weights: Any, hidden: Array, labels: Array, context: StepContext) -> tuple[Array, Metrics]:
-        total, metrics = jnp.zeros(()), {}
+        total = jnp.zeros(())
+        metrics: Metrics = {}
         for number, method in enumerate(methods, 1):
             key = jax.random.fold_in(context.key, 1000 + number)
             features = Features(

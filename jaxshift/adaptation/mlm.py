@@ -16,6 +16,7 @@ from jaxshift.adaptation.distant import bare_text
 from jaxshift.adaptation.method import Method
 from jaxshift.adaptation.task import Task
 from jaxshift.errors import InputError
+from jaxshift.models import devices
 from jaxshift.models.bert_tagger import BertTagger
 from jaxshift.models.losses import masked_mean, tagging_loss
 from jaxshift.models.mlm_head import MaskedWordHead
@@ -80,7 +81,9 @@ class MLM(Method):
     def before(self, tagger: BertTagger, task: Task) -> BertTagger:
         assert task.start
         bert, cutter, options = tagger.network.bert, tagger.cutter, task.options.but(self.epochs, self.learning_rate)
-        head = MaskedWordHead(bert.config, dtype=bert.layers.up.dtype, rngs=nnx.Rngs(task.key("mlm head")))
+        head = MaskedWordHead(
+            bert.config, dtype=devices.compute_dtype(options.dtype), rngs=nnx.Rngs(task.key("mlm head"))
+        )
         if not (had_head := head.load(task.start.tensors)):
             task.warn(f"{task.start.name} has no masked-word head, so mlm starts a new one, tied to its embeddings.")
         text = [*task.target, *bare_text(task.source).sample(len(task.target), seed=options.seed)]

@@ -96,7 +96,7 @@ class Adaptation:
         return inputs
 
     def _settings(self, trainer: Trainer) -> dict[str, Any]:
-        owners = [*self._methods, *[self._distant_options] * self._needs_labels]
+        owners: list[Any] = [*self._methods, *[self._distant_options] * self._needs_labels]
         options = {f"{o.name}.{f.name}": getattr(o, f.name) for o in owners for f in dataclasses.fields(o)}
         # An object's repr may hold its address, which would make every run look new.
         plain = json.loads(json.dumps(options, default=lambda value: type(value).__name__))

@@ -35,11 +35,13 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> int:
     given: dict[str, Any] = {name: values[name].value for name in ("types", "strict", "num_resamples", "seed")}
     options = ScoreOptions(**given, label_map=flag_types.pairs_of("label_map", values.label_map))
-    target, predictions = reading_flags.read(values.target, values), None
+    target, predictions = reading_flags.read(values.target, values, "target"), None
     if values.predictions is not None:
         flag_types.warn_unused(values, ("max_length", "dtype"), "without --model")
         column = {} if values.predictions_column is None else {"tag_column": values.predictions_column}
-        predictions = api.read(values.predictions, **reading_flags.keywords(values.predictions, values) | column)
+        predictions = api.read(
+            values.predictions, **reading_flags.keywords(values.predictions, values, "predictions") | column
+        )
     elif values.model is not None:
         flag_types.warn_unused(values, ["predictions_column"], "without --predictions")
         output_flags.keep_compiled_programs(values)

@@ -1,5 +1,6 @@
 """Picks the command, parses its flags, and turns errors into one message and an exit status."""
 
+import gc
 import importlib
 import io
 import logging
@@ -110,6 +111,8 @@ def run() -> None:
     """The `jaxshift` executable."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Corpora are millions of objects without cycles, which the collector would otherwise walk again and again.
+    gc.set_threshold(50_000)
     # Without PyTorch, transformers announces on import that it has no models, which we do not use.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if not sys.stderr.isatty():

@@ -3,6 +3,8 @@
 jaxshift retokenize --source=train.conll --target=new.txt --lexicon=names --output=recut.jsonl
 """
 
+from typing import Any
+
 from absl import flags
 
 from jaxshift import api
@@ -31,7 +33,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> int:
     names = ("model", "types", "objective", "table", "output", "overwrite", "seed", "redact")
-    keywords = {name: values[name].value for name in names} | adapt_flags.keywords(values)
+    keywords: dict[str, Any] = {name: values[name].value for name in names} | adapt_flags.keywords(values)
     keywords["label_map"] = flag_types.pairs_of("label_map", values.label_map)
     source, gold = reading_flags.read(values.source, values), reading_flags.read_if_given(values.gold, values)
     output_flags.keep_compiled_programs(values)

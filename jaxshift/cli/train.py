@@ -61,6 +61,18 @@ def _inputs(values: flags.FlagValues) -> dict[str, Any]:
     return corpora | adapt_flags.keywords(values)
 
 
+def _quieten_orbax() -> None:
+    """A save that fails is explained once. Orbax would log it too, and each write under way would add a traceback."""
+    logging.getLogger("absl").setLevel(logging.CRITICAL)
+    report = sys.excepthook
+
+    def unless_an_echo(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+        if (kind, str(error)) != (RuntimeError, "Event loop is closed"):
+            report(kind, error, traceback)
+
+    sys.excepthook = unless_an_echo
+
+
 def run(values: flags.FlagValues) -> int:
     given: dict[str, Any] = {
         name: values[name].value for name in (*_NUMBERS, "types", "max_length", "dtype") if values[name].present
@@ -76,8 +88,7 @@ def run(values: flags.FlagValues) -> int:
     with host_flags.joined(values):
         from jaxshift.training import hosts
 
-        # Orbax logs a traceback for each failure that it also raises, and we explain.
-        logging.getLogger("absl").setLevel(logging.CRITICAL)
+        _quieten_orbax()
         output_flags.keep_compiled_programs(values)
         given |= hosts.together(lambda: _inputs(values))
         tagger = api.train(

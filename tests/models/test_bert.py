@@ -73,7 +73,7 @@ DAMAGE = {
     "config.json: is damaged": lambda path: (path / "config.json").write_text("{"),
     "it lacks": lambda path: tiny_models.write_json(path / "config.json", {"model_type": "bert"}),
     "has no config.json": lambda path: (path / "config.json").unlink(),
-    "has no model.safetensors": lambda path: (path / "model.safetensors").unlink(),
+    "has neither model.safetensors": lambda path: (path / "model.safetensors").unlink(),
     "mpnet architecture": lambda path: tiny_models.edit_json(path / "config.json", model_type="mpnet"),
     "relative_key": lambda path: tiny_models.edit_json(path / "config.json", position_embedding_type="relative_key"),
     "causal": lambda path: tiny_models.edit_json(path / "config.json", is_decoder=True),

@@ -43,7 +43,7 @@ class RowFeed:
         places = self.epochs.places(step)
         chosen = {side: [pool[index] for index in order.take(places)] for side, (pool, order) in self._sides.items()}
         lengths = [len(sentence.tokens) for sentences in chosen.values() for sentence in sentences]
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for side, sentences in chosen.items():
             words, characters = self._vocabulary.encode(
                 sentences, num_rows=self._num_rows, width=row_width(max(lengths))

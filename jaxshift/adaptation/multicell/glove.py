@@ -26,11 +26,8 @@ def read_vectors(path: PathLike, words: Sequence[str], size: int) -> tuple[dict[
             fix = f"Set multicell.word_size={len(vector)}." if len(vector) != size else "Download the file again."
             raise file.error(f"is not a word and {size} finite numbers. {fix}", number)
         vectors[word] = vector
-    found = {
-        i: vector
-        for i, word in enumerate(words)
-        if (vector := vectors.get(word, vectors.get(word.lower()))) is not None
-    }
+    forms = (word if word in vectors else word.lower() for word in words)
+    found = {index: vectors[form] for index, form in enumerate(forms) if form in vectors}
     if not found:
         raise file.error("has a vector for none of the corpora's words. Give a text file such as glove.6B.100d.txt.")
     return found, hashlib.sha256(np.stack(list(found.values())).tobytes()).hexdigest()

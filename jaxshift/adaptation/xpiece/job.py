@@ -116,7 +116,7 @@ def retokenize(
         kl=kl,
         converged=table.solver["converged"],
         solver=table.solver,
-        distant=distant and distant.figures,
+        distant=distant.figures if distant else None,
         quotes=most_changed(counts, table),
         warnings=(*warnings, *solving.solver_warnings(table)),
     )

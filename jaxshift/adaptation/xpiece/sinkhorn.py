@@ -47,7 +47,7 @@ class SparseGeometry(Geometry):
             raise NotImplementedError("A sparse plan cannot be applied to a vector.")
         rows, columns, cost, _ = self._edges
         groups, potentials = (rows, g[columns]) if axis == 1 else (columns, f[rows])
-        layout = {"num_segments": self._shape[1 - axis], "indices_are_sorted": axis == 1}
+        layout: dict[str, Any] = {"num_segments": self._shape[1 - axis], "indices_are_sorted": axis == 1}
         scores = (potentials - cost) / eps
         top = jax.ops.segment_max(scores, groups, **layout)
         return eps * (top + jnp.log(jax.ops.segment_sum(jnp.exp(scores - top[groups]), groups, **layout))), jnp.ones(1)

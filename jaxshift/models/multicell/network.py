@@ -82,7 +82,7 @@ def _embedding(count: int, size: int, rngs: nnx.Rngs) -> nnx.Embed:
     def uniform(key: PRNGKeyArray, shape: tuple[int, ...], dtype: jnp.dtype) -> Array:
         return jax.random.uniform(key, shape, dtype, -1, 1) * (3 / size) ** 0.5
 
-    return nnx.Embed(count, size, embedding_init=uniform, rngs=rngs)  # type: ignore[arg-type]
+    return nnx.Embed(count, size, embedding_init=uniform, rngs=rngs)
 
 
 class MultiCellNetwork(nnx.Module):
