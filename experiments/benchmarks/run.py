@@ -5,6 +5,7 @@ make peers && JAXSHIFT_DATA=DIR python -m experiments.benchmarks.run
 
 import dataclasses
 import functools
+import json
 import os
 import pathlib
 import statistics
@@ -159,10 +160,13 @@ def _retokenize(scratch: pathlib.Path) -> dict[str, Any]:
 
 
 def _tag_memory(scratch: pathlib.Path) -> dict[str, Any]:
-    tagger = jaxshift.train("demo:news", model=jaxshift.models.DEFAULT_ENCODER, epochs=1)
+    tagger = jaxshift.train(jaxshift.read("demo:news")[:16], model=jaxshift.models.DEFAULT_ENCODER, epochs=1)
     tagger.save(scratch / "model")
+    # One layer gets through a large file in minutes, and depth has no bearing on growth.
+    config = scratch / "model" / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 1}))
     figures = {}
-    for size in (3000, 30_000):
+    for size in (4000, 40_000):
         write_large_corpus(scratch / "input.conll", size, seed=0)
         files = f"--input={scratch}/input.conll", f"--output={scratch}/{size}.jsonl"
         figures[f"{size} sentences"] = _command("tag", f"--model={scratch}/model", *files, "--nocache")

@@ -4,7 +4,6 @@ jaxshift train --source=train.conll --dev=dev.conll --workdir=run
 jaxshift train --source=train.conll --target=new.txt --adapt=xpiece,dann --lexicon=names --workdir=adapted
 """
 
-import logging
 import os
 import sys
 from typing import Any
@@ -13,7 +12,7 @@ from absl import flags
 
 from jaxshift import api
 from jaxshift.adaptation.registry import METHODS
-from jaxshift.cli import adapt_flags, flag_types, host_flags, output_flags, reading_flags
+from jaxshift.cli import adapt_flags, flag_types, host_flags, output_flags, reading_flags, storage_noise
 from jaxshift.models import DEFAULT_MODEL
 from jaxshift.training.options import TrainOptions
 
@@ -61,18 +60,6 @@ def _inputs(values: flags.FlagValues) -> dict[str, Any]:
     return corpora | adapt_flags.keywords(values)
 
 
-def _quieten_orbax() -> None:
-    """A save that fails is explained once. Orbax would log it too, and each write under way would add a traceback."""
-    logging.getLogger("absl").setLevel(logging.CRITICAL)
-    report = sys.excepthook
-
-    def unless_an_echo(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
-        if (kind, str(error)) != (RuntimeError, "Event loop is closed"):
-            report(kind, error, traceback)
-
-    sys.excepthook = unless_an_echo
-
-
 def run(values: flags.FlagValues) -> int:
     given: dict[str, Any] = {
         name: values[name].value for name in (*_NUMBERS, "types", "max_length", "dtype") if values[name].present
@@ -88,7 +75,7 @@ def run(values: flags.FlagValues) -> int:
     with host_flags.joined(values):
         from jaxshift.training import hosts
 
-        _quieten_orbax()
+        storage_noise.silence()
         output_flags.keep_compiled_programs(values)
         given |= hosts.together(lambda: _inputs(values))
         tagger = api.train(
