@@ -27,6 +27,8 @@ _BERT: dict[str, Any] = {
     "learning_rate": 3e-4,
 }
 _TYPES = ["PER", "LOC", "ORG"]
+# So young a tagger is sure of nothing, and would skip the stage.
+_OPTIONS = {"self_training": {"self_training.min_score": 0.5}}
 
 
 def _run(adapt: str) -> dict[str, Any]:
@@ -38,9 +40,10 @@ def _run(adapt: str) -> dict[str, Any]:
         target=target.sample(_NUM_TARGET),
         adapt=adapt,
         lexicon=os.path.join(os.environ["JAXSHIFT_DATA"], "lexicon"),
+        adapt_options=_OPTIONS.get(adapt),
         types=_TYPES,
         workdir=workdir,
-        **({"epochs": 5} if adapt == "multicell" else _BERT),
+        **({"epochs": 20} if adapt == "multicell" else _BERT),
     ).training
     assert record
     gold = gold.sample(_NUM_TARGET)

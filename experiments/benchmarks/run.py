@@ -160,13 +160,19 @@ def _retokenize(scratch: pathlib.Path) -> dict[str, Any]:
 
 
 def _tag_memory(scratch: pathlib.Path) -> dict[str, Any]:
-    tagger = jaxshift.train(jaxshift.read("demo:news")[:16], model=jaxshift.models.DEFAULT_ENCODER, epochs=1)
-    tagger.save(scratch / "model")
+    # In a process of its own, since a child's peak memory starts from its parent's.
+    _command(
+        "train",
+        "--source=demo:news",
+        f"--model={jaxshift.models.DEFAULT_ENCODER}",
+        "--epochs=0.5",
+        f"--workdir={scratch}",
+    )
     # One layer gets through a large file in minutes, and depth has no bearing on growth.
     config = scratch / "model" / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 1}))
     figures = {}
-    for size in (4000, 40_000):
+    for size in (2000, 20_000):
         write_large_corpus(scratch / "input.conll", size, seed=0)
         files = f"--input={scratch}/input.conll", f"--output={scratch}/{size}.jsonl"
         figures[f"{size} sentences"] = _command("tag", f"--model={scratch}/model", *files, "--nocache")

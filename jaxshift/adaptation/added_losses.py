@@ -10,16 +10,27 @@ from jaxtyping import Array
 
 from jaxshift.adaptation.method import Features, Method
 from jaxshift.adaptation.task import Task
+from jaxshift.errors import InputError
 from jaxshift.training.examples import UNLABELLED
 from jaxshift.training.objective import Addition, split_weights
 from jaxshift.training.step import Metrics, StepContext
 
 
+def has_loss(method: Method) -> bool:
+    return type(method).loss is not Method.loss
+
+
 def addition_of(methods: Sequence[Method], task: Task, hidden_size: int) -> Addition | None:
     """Returns what the methods add to the loss, if anything."""
-    if not (methods := [method for method in methods if type(method).loss is not Method.loss]):
+    if not (methods := [method for method in methods if has_loss(method)]):
         return None
     modules = {method.name: method.init(task.key(f"{method.name} weights"), hidden_size) for method in methods}
+    for name, module in modules.items():
+        if module is not None and (not isinstance(module, nnx.Module) or nnx.split(module, nnx.Param, ...)[2]):
+            raise InputError(
+                f"{name}.init must return an NNX module that holds only nnx.Param weights. "
+                "For dropout, use features.key; batch statistics are not supported."
+            )
     parts = {name: split_weights(module) for name, module in modules.items() if module is not None}
 
     def loss(weights: Any, hidden: Array, labels: Array, context: StepContext) -> tuple[Array, Metrics]:

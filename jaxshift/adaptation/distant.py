@@ -36,6 +36,7 @@ class DistantLabels:
     corpus: Corpus
     figures: dict[str, Any]
     warnings: list[str]
+    given_types: Sequence[str] = ()
     lexicon: Lexicon | None = None
 
 
@@ -82,7 +83,7 @@ def given_labels(
     elif are_its_own:
         if not target.labelled:
             raise InputError(f"{name}: has no labels, though --distant_labels says so. Give a --lexicon instead.")
-        sentences = [Sentence(s.tokens, s.spans or (), s.document) for s in target if s.tokens]
+        sentences = [Sentence(s.tokens, s.spans, s.document) for s in target if s.tokens]
         lists, labelled = None, dataclasses.replace(target, sentences=sentences)
         origin, owner, given = "target", name, list(target.entities or ())
     else:
@@ -100,7 +101,7 @@ def given_labels(
         warnings += lists.notes
         if lists.num_ambiguous:
             warnings.append(f"Dropped {plural(lists.num_ambiguous, 'name')} that {lists.name} lists under two types.")
-    return DistantLabels(corpus, figures, warnings, lists)
+    return DistantLabels(corpus, figures, warnings, given, lists)
 
 
 def confident_labels(tagged: Corpus, types: Sequence[str], options: DistantOptions) -> DistantLabels:

@@ -35,10 +35,10 @@ def _rows(file: TextFile) -> Iterator[tuple[int, list[str]]]:
     delimiter = max("\t;|,", key=lambda sign: sum(sign in line for line in head))
     for number, line in enumerate(file.lines(), 1):
         try:
-            [cells] = csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True)
-        except csv.Error as error:
-            raise file.error(f"cannot be parsed ({error}). Put a name and its type on each line.", number) from None
-        if cells := [cell.strip() for cell in cells if cell.strip()]:
+            [cells] = csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True, strict=True)
+        except csv.Error:
+            cells = line.split(delimiter)  # The quotes are the name's own.
+        if cells := [text for cell in cells if (text := _FEATURES.sub("", cell).strip())]:
             yield number, cells
 
 

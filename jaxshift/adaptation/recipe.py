@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxshift.adaptation.added_losses import addition_of
+from jaxshift.adaptation.added_losses import addition_of, has_loss
 from jaxshift.adaptation.distant import DistantLabels, DistantOptions, bare_text, confident_labels, given_labels
 from jaxshift.adaptation.lexicon import LexiconLike
 from jaxshift.adaptation.method import Method
@@ -17,7 +17,6 @@ from jaxshift.errors import InputError
 from jaxshift.models.bert_tagger import BertTagger
 from jaxshift.models.pretrained import Pretrained
 from jaxshift.models.tagger import Tagger
-from jaxshift.training import manifest
 from jaxshift.training.trainer import Trainer
 
 
@@ -42,6 +41,10 @@ class Adaptation:
             raise InputError("multicell is a model of its own, and cannot be combined. Give --adapt=multicell alone.")
         if {"xpiece", "random"} <= set(self._names):
             raise InputError("random is xpiece's control, and would undo its cuts. Train each in a run of its own.")
+        if "together" in self._names and (rivals := [method.name for method in self._methods if has_loss(method)]):
+            raise InputError(
+                f"together makes source text of the target, which {rivals[0]} must tell apart. Use further."
+            )
         self._needs_labels = any(method.needs_distant_labels for method in self._methods)
         needy = [method.name for method in self._methods if method.needs_target or method.needs_distant_labels]
         if needy and target is None:
@@ -84,16 +87,18 @@ class Adaptation:
             method.check(self._task)
         for warning in self._warnings:
             trainer.warn(warning)
-        trainer.inputs |= self._inputs(text)
+        self._add_inputs(trainer, text)
         return self._settings(trainer)
 
-    def _inputs(self, text: Corpus | None) -> dict[str, Any]:
-        inputs = {} if text is None else {"target": manifest.describe(text)}
-        if self._labels and (lexicon := self._labels.lexicon):
-            inputs["lexicon"] = {"name": manifest.short_name(lexicon.name), "sha256": lexicon.sha256}
-        elif self._labels:
-            inputs["distant_labels"] = manifest.describe(self._labels.corpus)
-        return inputs
+    def _add_inputs(self, trainer: Trainer, text: Corpus | None) -> None:
+        if text is not None:
+            trainer.add_corpus("target", text)
+        if labels := self._labels:
+            trainer.given_types.update(labels.given_types)
+            if labels.lexicon:
+                trainer.add_input("lexicon", labels.lexicon.name, labels.lexicon.sha256)
+            else:
+                trainer.add_corpus("distant_labels", labels.corpus)
 
     def _settings(self, trainer: Trainer) -> dict[str, Any]:
         owners: list[Any] = [*self._methods, *[self._distant_options] * self._needs_labels]

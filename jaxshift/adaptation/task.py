@@ -97,13 +97,16 @@ class Task:
     def tag_target(self, name: str, tagger: Tagger) -> tuple[Corpus, list[float]]:
         """Returns the target as the tagger labels it, and the lowest confidence of any word in each sentence."""
 
-        def compute() -> list[Any]:
+        def own_rows() -> list[Any]:
             share, rows = self.target.sentences[jax.process_index() :: jax.process_count()], []
             with progress_bar(f"Tagging {self.target.name}", len(share)) as advance:
                 for _, spans, lowest in tagger.find(share):
                     rows.append([lowest, [[span.start, span.end, span.label, span.score] for span in spans]])
                     advance(1)
-            shares = hosts.gather(rows)
+            return rows
+
+        def compute() -> list[Any]:
+            shares = hosts.gather(hosts.together(own_rows))
             return [shares[index % len(shares)][index // len(shares)] for index in range(len(self.target))]
 
         rows = self.remember(name, compute)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from jaxshift.api.corpora import CorpusLike, as_corpus
 from jaxshift.api.taggers import ModelLike, as_tagger
+from jaxshift.corpus.type_names import unify_type_names
 from jaxshift.errors import InputError
 from jaxshift.scoring.alignment import check_alignment
 from jaxshift.scoring.options import ScoreOptions
@@ -54,8 +55,15 @@ def evaluate(
         require_labels(source, "source", "show which names were seen")
     if model is not None:
         tagger = as_tagger(model, max_length, dtype)
+        renamed = {}
+        if label_map and tagger.training and tagger.training.settings["label_map"] == dict(label_map):
+            # The tagger's types came out of this very map, and must not go through it again.
+            renamed = unify_type_names(gold.entities or (), label_map)
+            gold, options = gold.rename_types(renamed), dataclasses.replace(options, label_map=None)
         shared = SharedTypes.of(gold, tagger.types, options, model=tagger.name)
         result = score(gold, tagger.tag(gold), shared, options, model=tagger.name, tags=tagger.tags, source=source)
+        changes = {old: new or "O" for old, new in renamed.items() if old != new}
+        result = dataclasses.replace(result, label_map=changes | result.label_map)
     else:
         assert predictions is not None
         check_alignment(gold, found := as_corpus(predictions))

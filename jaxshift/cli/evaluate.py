@@ -19,7 +19,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "predictions", None, "In place of a model: the target's tokens as any tool tagged them.", values
     )
-    flags.DEFINE_integer("predictions_column", None, "Their column of tags, if not --tag_column.", flag_values=values)
+    flags.DEFINE_string("predictions_column", None, "Their column of tags, if not --tag_column.", values)
     flags.DEFINE_string("source", None, "The tagger's training text, for recall on seen and unseen names.", values)
     flags.DEFINE_list("types", [], "The entity types to score; by default all that either side has.", values)
     flag_types.define_label_map(values)
@@ -38,7 +38,8 @@ def run(values: flags.FlagValues) -> int:
     target, predictions = reading_flags.read(values.target, values, "target"), None
     if values.predictions is not None:
         flag_types.warn_unused(values, ("max_length", "dtype"), "without --model")
-        column = {} if values.predictions_column is None else {"tag_column": values.predictions_column}
+        named = values.predictions_column
+        column = {"tag_column": int(named) if named.isdecimal() else named} if named else {}
         predictions = api.read(
             values.predictions, **reading_flags.keywords(values.predictions, values, "predictions") | column
         )

@@ -42,10 +42,12 @@ def unify_type_names(names: Iterable[str], label_map: Mapping[str, str] | None =
 def onto_types(
     names: Iterable[str], types: Sequence[str], label_map: Mapping[str, str] | None
 ) -> dict[str, str | None]:
-    """Returns for each name the one of `types` that means the same, if any."""
-    unified = unify_type_names([*types, *(names := list(names))], label_map)
-    alike = {unified[name]: name for name in reversed(types) if unified[name]}
-    return {name: name if name in types and unified[name] else alike.get(unified[name]) for name in names}
+    """Returns for each name the one of `types` that means the same, if any. `label_map` applies to the names alone."""
+    alike = {_fold(name): name for name in reversed(types)}
+    return {
+        name: None if new is None else name if name in types and _fold(new) == _fold(name) else alike.get(_fold(new))
+        for name, new in unify_type_names(names, label_map).items()
+    }
 
 
 def unused_keys(names: Iterable[str], label_map: Mapping[str, str] | None) -> list[str]:
@@ -72,3 +74,7 @@ def chosen_types(unified: Mapping[str, str | None], types: Iterable[str] | None,
                 f"--types names {name}, which {lacking}. {suggest(name, offered) if offered else 'Leave it out.'}"
             )
     return set(known.values()) if types is None else {known[_fold(name)] for name in types}
+
+
+def unused_key_warnings(names: Iterable[str], label_map: Mapping[str, str] | None) -> list[str]:
+    return [f"--label_map names {key}, which is no type here." for key in unused_keys(names, label_map)]

@@ -116,6 +116,7 @@ class BertTagger(Tagger):
         tensors["classifier.weight"] = np.ascontiguousarray(np.asarray(self.network.head.kernel[...]).T)
         tensors["classifier.bias"] = np.asarray(self.network.head.bias)
         config = {key: value for key, value in self.config_json.items() if key not in _STALE_CONFIG} | {
+            "model_type": self.network.bert.config.architecture,
             "architectures": [class_name],
             "id2label": dict(enumerate(self.tags)),
             "label2id": {tag: index for index, tag in enumerate(self.tags)},

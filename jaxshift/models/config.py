@@ -75,6 +75,8 @@ class BertConfig:
 def read_config(files: ModelFiles) -> BertConfig:
     """Returns a checkpoint's config, refusing any that our layers would compute wrongly."""
     raw = files.read_json("config.json", required=True)
+    if "type_vocab_size" in raw and not raw.get("architectures"):
+        raw.setdefault("model_type", "bert")  # Configs from before 2020, as BioBERT's, name no architecture.
 
     def unsupported(feature: str) -> UnsupportedModelError:
         return UnsupportedModelError(f"{files.name}: uses {feature}, which jaxshift's Flax BERT does not implement.")

@@ -31,6 +31,7 @@ class TrainingRecord:
         hardware: The `device`, `num_devices`, `num_processes` and `dtype`.
         adaptation: What each adaptation method measured, by name.
         warnings: What to beware of.
+        notes: What was assumed or left out in reading the corpora. They are not saved with the model.
     """
 
     model_dir: str | None = None
@@ -46,13 +47,14 @@ class TrainingRecord:
     hardware: dict[str, Any]
     adaptation: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
     warnings: list[str] = dataclasses.field(default_factory=list)
+    notes: list[str] = dataclasses.field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
 
     def to_file(self) -> bytes:
         """Returns training.json, which travels with the model and so does not say where that lay."""
-        return json.dumps({"version": _VERSION} | self.to_dict() | {"model_dir": None}, indent=2).encode()
+        return json.dumps({"version": _VERSION} | self.to_dict() | {"model_dir": None, "notes": []}, indent=2).encode()
 
     @classmethod
     def read(cls, files: "ModelFiles") -> Self | None:

@@ -11,7 +11,7 @@ from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError, quote
 from jaxshift.models.config import BertConfig
 from jaxshift.models.hub import ModelFiles
-from jaxshift.models.subwords import load_tokenizer
+from jaxshift.models.subwords import load_word_tokenizer
 from jaxshift.models.windows import Window, into_windows
 
 # Leftovers of whoever saved the tokenizer: their paths, and their last call's padding and truncation.
@@ -33,10 +33,12 @@ class WordCutter:
 
     def __init__(self, files: ModelFiles, config: BertConfig) -> None:
         self._name = files.name
-        self.tokenizer = load_tokenizer(files)
+        self.tokenizer = load_word_tokenizer(files)
         saved = files.read_json("special_tokens_map.json") | files.read_json("tokenizer_config.json")
         self.settings: dict[str, Any] = {key: value for key, value in saved.items() if key not in _STALE_SETTINGS}
         self.settings["model_max_length"] = config.max_length
+        if isinstance(self.tokenizer.normalizer, tokenizers.normalizers.BertNormalizer):
+            self.settings["do_lower_case"] = self.tokenizer.normalizer.lowercase
         if isinstance(self.tokenizer.pre_tokenizer, tokenizers.pre_tokenizers.ByteLevel):
             # RoBERTa knows a word's start by the space before it.
             self.tokenizer.pre_tokenizer.add_prefix_space = self.settings["add_prefix_space"] = True

@@ -6,7 +6,7 @@ from typing import Self
 
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.sentence import Sentence, Span
-from jaxshift.corpus.type_names import chosen_types, unify_type_names, unused_keys
+from jaxshift.corpus.type_names import chosen_types, unify_type_names, unused_key_warnings
 from jaxshift.errors import InputError
 from jaxshift.scoring.options import ScoreOptions
 
@@ -48,7 +48,7 @@ class SharedTypes:
             )
         if model and ours and not shared:
             raise InputError(f"{owner} share no type: {', '.join(theirs)} against {', '.join(ours)}. {fix}.")
-        warnings = [f"--label_map names {key}, which is no type here." for key in unused_keys(names, options.label_map)]
+        warnings = unused_key_warnings(names, options.label_map)
         side = "the model" if model else "the predictions"
         effects = [
             f"Only {whose} {', '.join(counted)}, so those entities all count as {effect}."

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 
 from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.type_names import unused_key_warnings
 from jaxshift.errors import InputError, plural
 from jaxshift.files import PathLike, to_path
 from jaxshift.models import devices
@@ -73,7 +74,8 @@ def _record(trainer: Trainer, tagger: Tagger, wanted: dict[str, Any], model_dir:
             "dtype": devices.compute_dtype(trainer.options.dtype),
         },
         adaptation=trainer.reports,
-        warnings=trainer.warnings,
+        warnings=[manifest.without_folders(warning, trainer.paths) for warning in trainer.warnings],
+        notes=trainer.notes,
     )
 
 
@@ -115,9 +117,12 @@ def train_tagger(
         options = dataclasses.replace(options, max_length=max_length)
     tag_set = TagSet.of(source, start.types if start else (), options, model=start.name if start else "")
     trainer = Trainer(options, dev=dev, workdir=workdir)
-    trainer.inputs = {role: manifest.describe(c) for role, c in (("source", source), ("dev", dev)) if c is not None}
+    trainer.add_corpus("source", source)
+    if dev is not None:
+        trainer.add_corpus("dev", dev)
     if start:
         trainer.add_input("model", start.name, start.sha256)
+        trainer.given_types.update(start.types)
     renamed, types = source.rename_types(tag_set.names), list(tag_set.continued)
     settings = options.settings() | hosts.together(lambda: recipe.prepare(trainer, start, renamed, types))
     wanted = {"inputs": trainer.inputs, "settings": settings}
@@ -125,7 +130,7 @@ def train_tagger(
     with workdir.opened(wanted, overwrite=overwrite) if workdir else contextlib.nullcontext():
         if workdir and workdir.has_model:
             return _finished(workdir, options)
-        for warning in tag_set.warnings:
+        for warning in (*tag_set.warnings, *unused_key_warnings(trainer.given_types, options.label_map)):
             trainer.warn(warning)
         with devices.explaining_out_of_memory("Use a smaller model, or free the device."):
             untrained = start.for_training(tag_set.continued, dtype=options.dtype, seed=options.seed) if start else None

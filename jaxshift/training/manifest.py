@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from jaxshift.corpus.corpus import Corpus
@@ -13,11 +14,14 @@ VERSION = 1
 
 def short_name(name: str) -> str:
     """Returns a path's last part: a model's card gets published, and the folders above are nobody's business."""
-    return (
-        os.path.basename(name.rstrip("/"))
-        if os.path.isabs(name) or name.startswith((".", "~")) or "://" in name
-        else name
-    )
+    is_hub_name = re.fullmatch(r"\w[\w.\-]*/[\w.\-]+", name) and not os.path.exists(name)
+    return name if is_hub_name or name.startswith("corpus:") else os.path.basename(name.rstrip("/"))
+
+
+def without_folders(message: str, paths: Iterable[str]) -> str:
+    for path in sorted(filter(None, paths), key=len, reverse=True):
+        message = message.replace(path, short_name(path))
+    return message
 
 
 def describe(corpus: Corpus) -> dict[str, Any]:

@@ -62,6 +62,9 @@ class WorkdirSaver(Saver):
                 with contextlib.suppress(InputError):
                     self._write_log()
                 raise
+            # A stage that had already finished never pauses.
+            if number := max(hosts.gather(self._stop.signal)):
+                signals.obey(number)
 
     def restore(self, like: Any) -> tuple[Any, Position] | None:
         found = self._checkpoints.restore(like)

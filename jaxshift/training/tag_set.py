@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.type_names import chosen_types, unify_type_names, unused_keys
+from jaxshift.corpus.type_names import chosen_types, unify_type_names
 from jaxshift.errors import InputError
 from jaxshift.training.options import TrainOptions
 
@@ -56,9 +56,7 @@ class TagSet:
             name = next((old for old in olds if usual[old] == group), group if is_mapped else [*members, group][0])
             names |= dict.fromkeys(members, name)
             continued[name] = name if name in olds else next(iter(olds), None)
-        warnings = [
-            f"--label_map names {key}, which is no type here." for key in unused_keys(unified, options.label_map)
-        ]
+        warnings = []
         if not options.types and (lost := [old for old in known if unified[old] and unified[old] not in groups]):
             warnings.append(f"Dropped {model}'s {', '.join(lost)}, which {corpus} lacks; --types can keep a type.")
         if unseen := [name for name in continued if name not in names.values()]:

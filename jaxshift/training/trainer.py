@@ -14,13 +14,12 @@ from flax import nnx
 
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.tags import tags_from_spans
+from jaxshift.corpus.type_names import onto_types
 from jaxshift.errors import InputError, plural
 from jaxshift.models import devices
 from jaxshift.models.bert_tagger import BertTagger
 from jaxshift.models.tagger import Tagger
 from jaxshift.scoring.bootstrap import f1_of
-from jaxshift.scoring.options import ScoreOptions
-from jaxshift.scoring.shared_types import SharedTypes
 from jaxshift.training import hosts, manifest
 from jaxshift.training.examples import make_examples
 from jaxshift.training.feed import PackedFeed
@@ -52,6 +51,9 @@ class Trainer:
         inputs: The name and digest of each corpus, model or other file that the run reads, by role.
         reports: What adaptation methods measured, by name.
         warnings: What to beware of.
+        paths: Its inputs as the user named them, which the saved model must not give away.
+        given_types: The type names in its inputs, against which `label_map` is checked.
+        notes: What was assumed or left out in reading them.
     """
 
     def __init__(self, options: TrainOptions, *, dev: Corpus | None, workdir: Workdir | None) -> None:
@@ -61,6 +63,9 @@ class Trainer:
         self.inputs: dict[str, dict[str, Any]] = {}
         self.reports: dict[str, dict[str, Any]] = {}
         self.warnings: list[str] = []
+        self.paths: set[str] = set()
+        self.given_types: set[str] = set()
+        self.notes: list[str] = []
 
     @property
     def num_steps(self) -> int:
@@ -74,7 +79,18 @@ class Trainer:
                 _logger.warning("%s", message)
 
     def add_input(self, role: str, name: str, sha256: str) -> None:
+        self.paths.add(name)
         self.inputs[role] = {"name": manifest.short_name(name), "sha256": sha256}
+
+    def add_corpus(self, role: str, corpus: Corpus) -> None:
+        self.inputs[role] = manifest.describe(corpus)
+        self.paths.add(corpus.name)
+        self.given_types.update(corpus.entities or ())
+        for note in (f"{corpus.name or role}: {note}" for note in corpus.notes):
+            # A guess about the user's own file should be seen before hours go into it.
+            if note not in self.notes and hosts.is_first() and not corpus.name.startswith(("corpus:", "demo:")):
+                _logger.warning("%s", note)
+            self.notes += [note] * (note not in self.notes)
 
     def remember(self, name: str, compute: Callable[[], T]) -> T:
         """Returns the first process's result of `compute`, or what the workdir holds from an earlier call."""
@@ -117,18 +133,26 @@ class Trainer:
         """Returns a function from weights to their F1 on the dev set, if there is one. The hosts share the work."""
         if (dev := self._dev) is None:
             return None
-        types = SharedTypes.of(dev, tagger.types, ScoreOptions(label_map=self.options.label_map), model="the tagger")
-        if types.only_in_target and not self.options.types:
-            self.warn(f"Dev F1 leaves out {', '.join(types.only_in_target)}, which the tagger does not learn.")
-        types = dataclasses.replace(types, scored=types.scored - set(types.only_in_target))
-        share = [sentence for sentence in dev if sentence.spans is not None][jax.process_index() :: jax.process_count()]
+        names = onto_types(dev.entities or (), tagger.types, self.options.label_map)
+        if not any(names.values()):
+            raise InputError(
+                f"{dev.name or 'The dev set'} and the tagger share no type ({', '.join(tagger.types)}). "
+                "Map its types onto those with --label_map=OLD=NEW."
+            )
+        if (others := [old for old, new in names.items() if new is None]) and not self.options.types:
+            self.warn(f"Dev F1 leaves out {', '.join(others)}, which the tagger does not learn.")
+        labelled = [sentence for sentence in dev.rename_types(names) if sentence.spans is not None]
+        share = labelled[jax.process_index() :: jax.process_count()]
+
+        def count(weights: Any) -> list[int]:
+            counts = np.zeros(3, int)
+            for sentence, predicted, _ in rebuild(weights).find(share):
+                gold = set(sentence.spans or ())
+                counts += len(gold.intersection(predicted)), len(predicted), len(gold)
+            return counts.tolist()
 
         def dev_f1(weights: Any) -> float:
-            counts = np.zeros(3, int)
-            for wanted, found in zip(share, rebuild(weights).stream(share), strict=True):
-                gold, predicted = types.spans(wanted), types.spans(found)
-                counts += len(gold & predicted), len(predicted), len(gold)
-            return float(f1_of(np.sum(hosts.gather(counts.tolist()), axis=0)))
+            return float(f1_of(np.sum(hosts.gather(hosts.together(lambda: count(weights))), axis=0)))
 
         return dev_f1
 

@@ -47,6 +47,19 @@ def test_a_table_reads_however_it_was_saved(tmp_path, content):
     assert (found.find(TOKENS), found.num_names) == (FOUND, 3)
 
 
+def test_a_tables_names_keep_their_own_quotes_and_lose_gates_features(tmp_path):
+    (tmp_path / "names.tsv").write_text('"Big" Quill\tPER\nOslo:ISO2=NO\tLOC\nBath\tLOC\n')
+    assert lexicon(tmp_path / "names.tsv").find(['"', "Big", '"', "Quill", "Oslo"]) == (
+        Span(0, 4, "PER"),
+        Span(4, 5, "LOC"),
+    )
+
+
+def test_a_sentence_without_distant_labels_is_not_taken_for_one_without_entities():
+    target = Corpus([jaxshift.Sentence(["Oslo"], [Span(0, 1, "LOC")]), jaxshift.Sentence(["Bath"])])
+    assert labels(None, target, are_its_own=True).corpus[1].spans is None
+
+
 def test_a_folder_has_a_list_or_a_subfolder_for_each_type(tmp_path):
     (tmp_path / "LOC").mkdir()
     files = {

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax import nnx
 
 import jaxshift
 from jaxshift import Corpus, InputError, Sentence, Span
@@ -187,6 +188,15 @@ def test_a_users_own_method_plugs_in_by_name(cli, tiny_encoder, tmp_path):
     assert result["adaptation"]["shrink"]["final_size"] < 0.9 * runs.metrics(tmp_path / "run")[0]["shrink_size"]
 
 
+def test_a_module_with_other_state_than_weights_is_refused(train):
+    class Noisy(Shrink):
+        def init(self, key, hidden_size):
+            return nnx.Dropout(0.1, rngs=nnx.Rngs(key))
+
+    with pytest.raises(InputError, match=r"noisy.init must .* only nnx.Param"):
+        train(Noisy())
+
+
 def test_options_reach_methods_given_as_objects():
     assert make_methods([Shrink(weight=2)], {"Shrink.keep": "3", "dann.width": 1}) == ([Shrink(2, 3)], ["dann.width"])
 
@@ -206,6 +216,7 @@ def test_what_no_method_uses_is_a_warning(train):
         ("dan", {}, "Did you mean dann"),
         ("dann,dann", {}, "two methods called dann"),
         ("xpiece,random", {}, "would undo"),
+        ("together,cmd", {}, "must tell apart"),
         ("multicell,dann", {}, "cannot be combined"),
         ("no_such_package.Method", {}, "cannot be imported"),
         ("json.JSONDecoder", {}, "subclass of jaxshift.adaptation.Method"),

@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import pickle
 import shutil
@@ -50,8 +51,15 @@ def test_a_repository_like_bioberts_loads(tiny_tagger, without_weights):
     torch.save(old, without_weights / "pytorch_model.bin", _use_new_zipfile_serialization=False)
     (without_weights / "tokenizer.json").unlink()
     (without_weights / "vocab.txt").write_text("\n".join(tiny_models.VOCABULARY))
+    # Nothing names its architecture, or says that it is cased.
+    (without_weights / "tokenizer_config.json").unlink()
+    config = json.loads((without_weights / "config.json").read_text()) | {"type_vocab_size": 2}
+    del config["model_type"], config["architectures"]
+    tiny_models.write_json(without_weights / "config.json", config)
+    jaxshift.load_tagger(without_weights).save(without_weights / "saved")
     corpus = jaxshift.read("demo:news")[:10]
-    assert jaxshift.tag(without_weights, corpus) == jaxshift.tag(tiny_tagger, corpus)
+    for folder in (without_weights, without_weights / "saved"):
+        assert jaxshift.tag(folder, corpus) == jaxshift.tag(tiny_tagger, corpus)
 
 
 @pytest.mark.parametrize("zipped", [True, False])

@@ -180,6 +180,12 @@ def test_the_command_reads_both_columns_of_one_file_and_can_redact(cli, tmp_path
         assert not any(word in "".join(cli(*command, "--strict", *flags)[1:]) for word in ("Mara", "Oslo"))
 
 
+def test_the_columns_of_a_table_go_by_name(cli, tmp_path):
+    (both := tmp_path / "both.csv").write_text("token,gold,pred\nMara,B-PER,B-PER\nleft,O,O\nOslo,B-LOC,O\n")
+    flags = f"--target={both}", f"--predictions={both}", "--tag_column=gold", "--predictions_column=pred"
+    assert json.loads(cli("evaluate", *flags, "--json")[1])["recall"] == 0.5
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

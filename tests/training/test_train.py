@@ -172,3 +172,35 @@ def test_another_architecture_is_refused_by_name(tiny_encoder, tmp_path):
     tiny_models.edit_json(shutil.copytree(tiny_encoder, tmp_path / "m") / "config.json", model_type="mpnet")
     with pytest.raises(InputError, match=r"mpnet.*Start from a BERT"):
         jaxshift.train(SOURCE, model=tmp_path / "m")
+
+
+def test_a_label_map_is_applied_once_everywhere(tiny_encoder):
+    source = synthetic.spelled(50, names=(("P", "GPE"), ("L", "LOC")))
+    label_map, lexicon = {"GPE": "LOC", "LOC": "water", "city": "LOC"}, {"city": ["Px"], "LOC": ["Lx"]}
+    options = {
+        "target": source,
+        "lexicon": lexicon,
+        "adapt": "random",
+        "adapt_options": {"random.objective": "softmax"},
+    }
+    tagger = jaxshift.train(
+        source, model=tiny_encoder, dev=source, label_map=label_map, **options, **SETTINGS | {"epochs": 12}
+    )
+    scores = jaxshift.evaluate(tagger, source, label_map=label_map)
+    assert tagger.training.dev["f1"] == scores.f1 > 0.9
+    assert (
+        {*tagger.types} == {*scores.by_type} == {*tagger.training.adaptation["distant"]["entities"]} == {"LOC", "water"}
+    )
+    assert not any("label_map" in warning for warning in tagger.training.warnings)
+
+
+def test_reading_notes_reach_the_user_and_no_folder_reaches_the_model(tiny_tagger, tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    jaxshift.convert(Corpus([*SOURCE.rename_types({"LOC": None}), Sentence(["a"])]), "clients/acme/train.jsonl")
+    start = shutil.copytree(tiny_tagger, tmp_path / "acme" / "old")
+    record = jaxshift.train(
+        "clients/acme/train.jsonl", model=start, workdir="run", label_map={"typo": "O"}, epochs=1
+    ).training
+    assert "acme/train.jsonl: No labels on 1" in caplog.text
+    assert all(phrase in " ".join(record.warnings) for phrase in ("Dropped old's LOC", "names typo", "of train.jsonl"))
+    assert not any(b"acme" in file.read_bytes() for file in (tmp_path / "run/model").iterdir())

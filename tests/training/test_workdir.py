@@ -3,6 +3,7 @@ import errno
 import json
 import os
 import shutil
+import signal
 import socket
 import threading
 
@@ -65,6 +66,16 @@ def test_a_run_resumes_exactly_though_its_files_have_moved(train, crashed, undis
     assert_resumes(train, crashed, undisturbed, NUM_STEPS)
     shutil.rmtree(crashed / "checkpoints")
     assert_resumes(train, crashed, undisturbed, NUM_STEPS)
+
+
+def test_a_signal_is_obeyed_even_while_a_finished_stage_is_restored(train, undisturbed, tmp_path, monkeypatch):
+    shutil.rmtree(shutil.copytree(undisturbed, tmp_path / "run") / "model")
+    restore = saver.WorkdirSaver.restore
+    monkeypatch.setattr(
+        saver.WorkdirSaver, "restore", lambda *own: signal.raise_signal(signal.SIGTERM) or restore(*own)
+    )
+    with pytest.raises(SystemExit, match="143"):
+        train(tmp_path / "run")
 
 
 def test_by_default_the_clock_decides_when_to_save(train, tmp_path, undisturbed, monkeypatch):

@@ -17,11 +17,11 @@ from jaxshift.adaptation.xpiece.table import Table
 from jaxshift.adaptation.xpiece.table_file import load_table
 from jaxshift.adaptation.xpiece.word_pieces import WordPieces
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.type_names import onto_types
+from jaxshift.corpus.type_names import onto_types, unused_key_warnings
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike
 from jaxshift.models.hub import ModelFiles, model_files
-from jaxshift.models.subwords import load_tokenizer
+from jaxshift.models.subwords import load_word_tokenizer
 from jaxshift.scoring.evaluation import require_labels
 from jaxshift.training.options import TrainOptions
 from jaxshift.training.tag_set import TagSet
@@ -67,7 +67,7 @@ def _distant(target: Corpus, types: Sequence[str], files: ModelFiles, request: R
 
     tagger = load_tagger(request.model, max_length=None, dtype="auto")
     tagged = tagger.tag(bare_text(target)).rename_types(onto_types(tagger.types, types, request.label_map))
-    return confident_labels(tagged, types, options)
+    return dataclasses.replace(confident_labels(tagged, types, options), given_types=tagger.types)
 
 
 def retokenize(
@@ -82,7 +82,7 @@ def retokenize(
     tag_set = TagSet.of(source, (), options, model="")
     types, typed = tuple(tag_set.continued), source.rename_types(tag_set.names)
     files = model_files(request.model)
-    pieces = WordPieces(load_tokenizer(files), files.name)
+    pieces = WordPieces(load_word_tokenizer(files), files.name)
     distant = None if target is None else _distant(target, types, files, request)
     labelled = {} if distant is None else {"distant": distant.corpus}
     if gold is not None:
@@ -92,7 +92,13 @@ def retokenize(
         Counts.of(typed, pieces, types),
         {role: Counts.of(c, pieces, types) for role, c in labelled.items()},
     )
-    warnings = [*(distant.warnings if distant else ())]
+    corpora = [corpus for corpus in (source, target, gold) if corpus is not None]
+    given = [
+        *(source.entities or ()),
+        *(distant.given_types if distant else ()),
+        *(() if gold is None else gold.entities or ()),
+    ]
+    warnings = [*(distant.warnings if distant else ()), *unused_key_warnings(given, options.label_map)]
     if request.table is None:
         table = solving.unsolved_table(counts, pieces, types)
         candidates = solving.candidate_ids(table, pieces)
@@ -119,5 +125,6 @@ def retokenize(
         distant=distant.figures if distant else None,
         quotes=most_changed(counts, table),
         warnings=(*warnings, *solving.solver_warnings(table)),
+        notes=tuple(f"{corpus.name}: {note}" for corpus in corpora for note in corpus.notes),
     )
     return result, table

@@ -49,6 +49,7 @@ class Retokenization:
         distant: Where the distant labels came from, and their counts.
         quotes: The units that change most; None when redacted.
         warnings: What to beware of.
+        notes: What was assumed or left out in reading the corpora.
     """
 
     corpus: Corpus
@@ -67,6 +68,7 @@ class Retokenization:
     distant: dict[str, Any] | None
     quotes: tuple[Change, ...] | None
     warnings: tuple[str, ...]
+    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         kl = (

@@ -49,7 +49,9 @@ def load_table(path: PathLike, pieces: WordPieces, types: Sequence[str], label_m
             raise InputError(f"{path}: has format version {stored['version']}; this release reads 1. Upgrade jaxshift.")
         if stored["vocabulary"] != pieces.sha256:
             raise InputError(f"{path}: was solved for another vocabulary. Give the --model that it was made with.")
-        names = onto_types(stored["types"], types, label_map)
+        names = onto_types(stored["types"], types, label_map) | {
+            name: name for name in stored["types"] if name in types
+        }
         if not any(names.values()):
             raise InputError(f"{path}: has none of the types {', '.join(types)}. Solve a table for this source.")
         rows = [_row(raw, types.index(name) + 1, pieces) for raw in stored["rows"] if (name := names[raw["type"]])]

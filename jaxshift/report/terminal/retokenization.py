@@ -27,6 +27,7 @@ def _footnotes(result: Retokenization) -> Iterator[str]:
         yield f"Distant labels from the {result.distant['origin']}: {counts}" + (
             f"; {others:,} of other types count as O." if others else "."
         )
+    yield from result.notes
     yield from (f"{role}: {path}" for role, path in (("Corpus", result.output), ("Table", result.table)) if path)
     if result.output is None:
         yield "Nothing was written; --output=FILE.jsonl stores the corpus and the table."
