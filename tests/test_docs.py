@@ -24,7 +24,7 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
+        assert not anchor or f"#-{anchor}\n" in linked.read_text().lower().replace(" ", "-")
 
 
 @pytest.mark.parametrize(

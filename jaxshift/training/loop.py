@@ -36,6 +36,8 @@ class Loop:
         self._step = make_step(stage.loss, stage.optimizer, num_steps=self._epochs.num_steps, mesh=hosts.mesh())
         self._compiled: dict[tuple[Any, ...], Any] = {}
         self._rates = np.asarray(jax.jit(jax.vmap(stage.learning_rates))(np.arange(self._epochs.num_steps)))
+        # CPU devices share their threads, and the collectives of two steps under way can wait for each other for ever.
+        self._runs_ahead = jax.default_backend() != "cpu" or jax.device_count() == 1
         self._smooth_loss, self._clock = math.nan, 0.0
         arrays, self.position = self._start(key)
         self._state: State = arrays["state"]
@@ -78,9 +80,9 @@ class Loop:
         """Takes at least one step, and pauses if any process asks. The host keeps a step ahead of the devices."""
         running: list[tuple[Batch, Metrics]] = []
         self._clock = time.perf_counter()
-        for step in range(self.position.step, last_step):
+        for step in range(start := self.position.step, last_step):
             batch, wants_pause = self._stage.feed.batch(step), self._saver.wants_pause()
-            if wants_pause and running and jax.process_count() == 1:
+            if wants_pause and step > start and jax.process_count() == 1:
                 break  # There is nobody to agree with.
             votes = np.full((1, jax.device_count()), wants_pause, np.int32)
             inputs = hosts.put(batch.arrays, ROWS), hosts.put(batch.shares), hosts.put(votes, ROWS)
@@ -92,7 +94,9 @@ class Loop:
                 self._clock = time.perf_counter()
             self._state, metrics = self._compiled[shapes](self._state, *inputs)
             running.append((batch, metrics))
-            if len(running) > 1 and self._record(*running.pop(0), advance):
+            if not self._runs_ahead:
+                jax.block_until_ready(self._state)
+            if len(running) > self._runs_ahead and self._record(*running.pop(0), advance):
                 break
         if running:
             self._record(*running.pop(), advance)

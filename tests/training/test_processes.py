@@ -79,6 +79,8 @@ def assert_same_run(workdir, reference):
 def test_four_devices_agree_with_one_and_a_run_moves_between_them(command, one_device, tmp_path):
     # Step 4 is the uneven last batch of an epoch.
     interrupt = SIGNAL_AT_STEP.format(step=6, number=2)
+    # A shell starts background jobs with Ctrl-C ignored.
+    interrupt += "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     finish(launch(command(tmp_path, dropout=0), num_devices=4, prelude=interrupt), 128 + signal.SIGINT)
     assert json.loads(finish(launch(command(tmp_path, dropout=0)))[0])["resumed_from_step"] == 6
     assert_same_run(tmp_path, one_device)
