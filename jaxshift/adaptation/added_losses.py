@@ -26,7 +26,7 @@ def addition_of(methods: Sequence[Method], task: Task, hidden_size: int) -> Addi
         return None
     modules = {method.name: method.init(task.key(f"{method.name} weights"), hidden_size) for method in methods}
     for name, module in modules.items():
-        if module is not None and (not isinstance(module, nnx.Module) or nnx.split(module, nnx.Param, ...)[2]):
+        if module is not None and (not isinstance(module, nnx.Module) or nnx.state(module, nnx.Not(nnx.Param))):
             raise InputError(
                 f"{name}.init must return an NNX module that holds only nnx.Param weights. "
                 "For dropout, use features.key; batch statistics are not supported."

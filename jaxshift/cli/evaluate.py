@@ -39,7 +39,7 @@ def run(values: flags.FlagValues) -> int:
     if values.predictions is not None:
         flag_types.warn_unused(values, ("max_length", "dtype"), "without --model")
         named = values.predictions_column
-        column = {"tag_column": int(named) if named.isdecimal() else named} if named else {}
+        column: dict[str, Any] = {"tag_column": int(named) if named.isdecimal() else named} if named else {}
         predictions = api.read(
             values.predictions, **reading_flags.keywords(values.predictions, values, "predictions") | column
         )
