@@ -22,5 +22,5 @@ class _PythonThreadsOnly:
 def silence() -> None:
     """Orbax logs each error that it also raises, and TensorStore prints a traceback for each write still under way."""
     logging.getLogger("absl").setLevel(logging.CRITICAL)
-    if sys.stderr and sys.stderr is sys.__stderr__:
-        sys.stderr = _PythonThreadsOnly(sys.stderr)
+    if (original := sys.__stderr__) and sys.stderr is original:
+        sys.stderr = _PythonThreadsOnly(original)
