@@ -175,7 +175,8 @@ def _tag_memory(scratch: pathlib.Path) -> dict[str, Any]:
     for size in (2000, 20_000):
         write_large_corpus(scratch / "input.conll", size, seed=0)
         files = f"--input={scratch}/input.conll", f"--output={scratch}/{size}.jsonl"
-        figures[f"{size} sentences"] = _command("tag", f"--model={scratch}/model", *files, "--nocache")
+        run = _command("tag", f"--model={scratch}/model", *files, "--nocache")
+        figures[f"{size} sentences"] = {"peak_gb": run["peak_gb"]}
     return figures
 
 
