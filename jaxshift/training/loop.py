@@ -36,8 +36,6 @@ class Loop:
         self._step = make_step(stage.loss, stage.optimizer, num_steps=self._epochs.num_steps, mesh=hosts.mesh())
         self._compiled: dict[tuple[Any, ...], Any] = {}
         self._rates = np.asarray(jax.jit(jax.vmap(stage.learning_rates))(np.arange(self._epochs.num_steps)))
-        # CPU devices share their threads, and the collectives of two steps under way can wait for each other for ever.
-        self._runs_ahead = jax.default_backend() != "cpu" or jax.device_count() == 1
         self._smooth_loss, self._clock = math.nan, 0.0
         arrays, self.position = self._start(key)
         self._state: State = arrays["state"]
@@ -94,9 +92,7 @@ class Loop:
                 self._clock = time.perf_counter()
             self._state, metrics = self._compiled[shapes](self._state, *inputs)
             running.append((batch, metrics))
-            if not self._runs_ahead:
-                jax.block_until_ready(self._state)
-            if len(running) > self._runs_ahead and self._record(*running.pop(0), advance):
+            if len(running) > 1 and self._record(*running.pop(0), advance):
                 break
         if running:
             self._record(*running.pop(), advance)
