@@ -12,8 +12,9 @@ from absl import flags
 
 from jaxshift import api
 from jaxshift.adaptation.registry import METHODS
-from jaxshift.cli import adapt_flags, flag_types, host_flags, output_flags, reading_flags, storage_noise
+from jaxshift.cli import adapt_flags, allocator, flag_types, host_flags, output_flags, reading_flags, storage_noise
 from jaxshift.models import DEFAULT_MODEL
+from jaxshift.models.tagger import Tagger
 from jaxshift.training.options import TrainOptions
 
 _NUMBERS = {
@@ -60,7 +61,8 @@ def _inputs(values: flags.FlagValues) -> dict[str, Any]:
     return corpora | adapt_flags.keywords(values)
 
 
-def run(values: flags.FlagValues) -> int:
+def trained(values: flags.FlagValues) -> Tagger:
+    """Returns the tagger that the flags ask for, on every process."""
     given: dict[str, Any] = {
         name: values[name].value for name in (*_NUMBERS, "types", "max_length", "dtype") if values[name].present
     }
@@ -72,15 +74,22 @@ def run(values: flags.FlagValues) -> int:
         flag_types.warn_unused(values, ("model", "max_length"), "on the Multi-cell LSTM")
     if any("." in name for name in values.adapt):
         sys.path.append(os.getcwd())  # As `python -m jaxshift` would find a method of the user's.
+    allocator.keep_freed_memory()
     with host_flags.joined(values):
         from jaxshift.training import hosts
 
         storage_noise.silence()
         output_flags.keep_compiled_programs(values)
         given |= hosts.together(lambda: _inputs(values))
-        tagger = api.train(
+        return api.train(
             model=values.model, workdir=values.workdir, adapt=values.adapt, overwrite=values.overwrite, **given
         )
+
+
+def run(values: flags.FlagValues) -> int:
+    tagger = trained(values)
+    from jaxshift.training import hosts
+
     if hosts.is_first() and tagger.training:
         output_flags.print_result(tagger.training, values)
     return 0

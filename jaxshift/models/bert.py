@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from jaxshift.models.config import BertConfig
 from jaxshift.models.dropout import draw_seeds, dropout
+from jaxshift.models.products import dense_product
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     # jax.nn.gelu's exact form goes through erfc, which is several times slower than erf on a CPU.
@@ -32,7 +33,7 @@ class Layer(nnx.Module):
     """Self-attention and a feed-forward network, each added to its input and then normalised."""
 
     def __init__(self, config: BertConfig, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
-        linear = functools.partial(nnx.Linear, dtype=dtype, kernel_init=_INIT, rngs=rngs)
+        linear = functools.partial(nnx.Linear, dtype=dtype, kernel_init=_INIT, dot_general=dense_product, rngs=rngs)
         self.config = config
         self.query = linear(config.hidden_size, config.hidden_size)
         self.key = linear(config.hidden_size, config.hidden_size)

@@ -51,7 +51,7 @@ def _accumulated(function: Callable[..., Any], inputs: tuple[Any, ...]) -> Any:
     first = jax.tree.map(lambda array: array[0], inputs)
     if len(jax.tree.leaves(inputs)[0]) == 1:
         return function(*first)
-    zeros = jax.tree.map(lambda like: jnp.zeros(like.shape, like.dtype), jax.eval_shape(function, *first))
+    zeros = jax.tree.map(jnp.zeros_like, function(*first))  # Only its types are used, so it is never run.
     return jax.lax.scan(lambda total, one: (jax.tree.map(jnp.add, total, function(*one)), None), zeros, inputs)[0]
 
 
@@ -68,23 +68,34 @@ def make_step(
     lets one host halt all of them at the same step, at no cost.
     """
     everywhere = PartitionSpec()
+    # XLA would copy a lone device's whole gradient in order to sum it.
+    is_shared = mesh.size > 1
 
-    @functools.partial(jax.shard_map, mesh=mesh, in_specs=(everywhere, ROWS, everywhere, ROWS), out_specs=everywhere)
+    @functools.partial(
+        jax.shard_map,
+        mesh=mesh,
+        in_specs=(everywhere, ROWS, everywhere, ROWS),
+        out_specs=everywhere,
+        check_vma=is_shared,
+    )
     def train_step(state: State, arrays: dict[str, Array], shares: Array, votes: Array) -> tuple[State, Metrics]:
         key = jax.random.fold_in(jax.random.wrap_key_data(state.key, impl="threefry2x32"), state.step)
         keys = jax.random.split(jax.random.fold_in(key, jax.lax.axis_index(AXIS)), len(shares))
+        # Each device keeps its own part of the gradient until the end, so that all of it travels once a step.
+        own_weights = jax.lax.pcast(state.weights, AXIS, to="varying") if is_shared else state.weights
 
         def gradient_of(microbatch: dict[str, Array], share: Array, key: Array) -> tuple[Any, Metrics]:
             def weighted(weights: Any) -> tuple[Array, Metrics]:
                 value, metrics = loss(weights, microbatch, StepContext(key, state.step / num_steps, AXIS))
                 return share * value, {name: share * metric for name, metric in ({"loss": value} | metrics).items()}
 
-            # The loss is already a mean over all devices, so this is the whole gradient, with no pmean.
-            return jax.grad(weighted, has_aux=True)(state.weights)
+            return jax.grad(weighted, has_aux=True)(own_weights)
 
         gradient, metrics = _accumulated(gradient_of, (arrays, shares, keys))
+        # The loss is already a mean over all devices, so their parts of the gradient are summed, with no pmean.
+        gradient, pause = jax.lax.psum((gradient, votes.sum()), AXIS) if is_shared else (gradient, votes.sum())
         updates, optimizer_state = optimizer.update(gradient, state.optimizer, state.weights)
-        metrics |= {"gradient_norm": optax.tree.norm(gradient), "pause": jax.lax.psum(votes.sum(), AXIS)}
+        metrics |= {"gradient_norm": optax.tree.norm(gradient), "pause": pause}
         return State(optax.apply_updates(state.weights, updates), optimizer_state, state.key, state.step + 1), metrics
 
     return jax.jit(train_step, donate_argnums=0)
