@@ -13,7 +13,8 @@ from jaxshift.files import write_whole
 _VERSION = 1
 
 
-def _machine() -> dict[str, Any]:
+def hardware() -> dict[str, Any]:
+    """Returns the processor, the cores that this process may use, and JAX's devices."""
     import jax
 
     cpuinfo = pathlib.Path("/proc/cpuinfo")
@@ -21,11 +22,14 @@ def _machine() -> dict[str, Any]:
     processor = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
     return {
         "processor": processor,
-        "num_cores": os.cpu_count(),
+        "num_cores": len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count(),
         "devices": [device.device_kind for device in jax.devices()],
-        "python": platform.python_version(),
-        **{package: importlib.metadata.version(package) for package in ("jaxshift", "jax", "flax")},
     }
+
+
+def _machine() -> dict[str, Any]:
+    versions = {package: importlib.metadata.version(package) for package in ("jaxshift", "jax", "flax")}
+    return hardware() | {"python": platform.python_version()} | versions
 
 
 class Records:
@@ -44,10 +48,11 @@ class Records:
             raise SystemExit(f"{self._path} was made with {stored['settings']}. Delete it, or pass another --output.")
         return stored["rows"]
 
-    def fill(self, name: str, measure: Callable[[], Any], *, again: bool = False) -> None:
-        """Measures a row unless it is already there, and prints it."""
+    def fill(self, name: str, measure: Callable[[], Any], *, again: bool = False) -> Any:
+        """Measures a row unless it is already there, and prints and returns it."""
         if name not in self._rows() or again:
             row = measure()
             text = json.dumps(self._header | {"rows": self._rows() | {name: row}}, indent=1, allow_nan=False)
             write_whole(self._path, [text.encode(), b"\n"], overwrite=True)
         print(f"{name}: {json.dumps(self._rows()[name])}", flush=True)
+        return self._rows()[name]

@@ -8,14 +8,22 @@ from jaxshift.version import __version__
 if TYPE_CHECKING:
     from jaxshift import adaptation, models, stats
     from jaxshift.adaptation.xpiece.results import Retokenization
+    from jaxshift.advice.audit.results import Audit, AuditPlan
+    from jaxshift.advice.estimate.results import Estimate
+    from jaxshift.advice.monitor.results import Monitoring
+    from jaxshift.advice.ranking import Ranking
     from jaxshift.api import (
+        audit,
         compare,
         convert,
+        estimate,
         evaluate,
         fetch,
         inspect,
         load_tagger,
         matrix,
+        monitor,
+        rank,
         read,
         retokenize,
         tag,
@@ -30,10 +38,15 @@ if TYPE_CHECKING:
     from jaxshift.shift.results import Comparison, ShiftMatrix
 
 __all__ = [
+    "Audit",
+    "AuditPlan",
     "Comparison",
     "Corpus",
+    "Estimate",
     "Evaluation",
     "InputError",
+    "Monitoring",
+    "Ranking",
     "Retokenization",
     "Sentence",
     "ShiftMatrix",
@@ -41,14 +54,18 @@ __all__ = [
     "Tagger",
     "__version__",
     "adaptation",
+    "audit",
     "compare",
     "convert",
+    "estimate",
     "evaluate",
     "fetch",
     "inspect",
     "load_tagger",
     "matrix",
     "models",
+    "monitor",
+    "rank",
     "read",
     "retokenize",
     "save_report",
@@ -59,22 +76,10 @@ __all__ = [
 
 __getattr__, __dir__ = lazy.exports(
     __name__,
-    dict.fromkeys(
-        [
-            "compare",
-            "convert",
-            "evaluate",
-            "fetch",
-            "inspect",
-            "load_tagger",
-            "matrix",
-            "read",
-            "retokenize",
-            "tag",
-            "train",
-        ],
-        "api",
-    )
+    dict.fromkeys(["read", "inspect", "convert", "fetch", "compare", "matrix", "load_tagger", "retokenize"], "api")
+    | dict.fromkeys(["train", "evaluate", "tag", "estimate", "audit", "rank", "monitor"], "api")
+    | dict.fromkeys(["Audit", "AuditPlan"], "advice.audit.results")
+    | {"Estimate": "advice.estimate.results", "Monitoring": "advice.monitor.results", "Ranking": "advice.ranking"}
     | dict.fromkeys(["Sentence", "Span"], "corpus.sentence")
     | dict.fromkeys(["Comparison", "ShiftMatrix"], "shift.results")
     | {"Corpus": "corpus.corpus", "InputError": "errors", "save_report": "report.html"}

@@ -16,6 +16,14 @@ class ModelUnavailableError(InputError):
     """A model is neither on this machine nor within reach."""
 
 
+class CorpusUnavailableError(InputError):
+    """A corpus of the catalog is not on this machine."""
+
+
+class BusyError(InputError):
+    """Another run holds a folder."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """Returns a sentence that offers the known name nearest to a mistyped one, or else lists them all."""
     known = list(known)

@@ -94,8 +94,9 @@ def read_text(tmp_path):
 @pytest.fixture
 def cli(capsys, monkeypatch):
     """Returns a function that runs a command in this process, and gives its status, stdout and stderr."""
-    # The compilation cache is a setting of the whole process; tests/cli/test_process.py covers it.
+    # These are settings of the whole process, which the tests that start their own cover.
     monkeypatch.setattr("jaxshift.cli.output_flags.keep_compiled_programs", lambda values: None)
+    monkeypatch.setattr("jaxshift.cli.allocator.keep_freed_memory", lambda: None)
 
     def run(*arguments):
         capsys.readouterr()

@@ -1,7 +1,11 @@
 """The top-level functions: names and options in, results out. Keyword arguments are the commands' flags."""
 
+from jaxshift.api.auditing import audit
 from jaxshift.api.corpora import convert, inspect, read
+from jaxshift.api.estimating import estimate
 from jaxshift.api.fetching import fetch
+from jaxshift.api.monitoring import monitor
+from jaxshift.api.ranking import rank
 from jaxshift.api.retokenizing import retokenize
 from jaxshift.api.scoring import evaluate
 from jaxshift.api.shift import compare, matrix
@@ -10,13 +14,17 @@ from jaxshift.api.tagging import tag
 from jaxshift.api.training import train
 
 __all__ = [
+    "audit",
     "compare",
     "convert",
+    "estimate",
     "evaluate",
     "fetch",
     "inspect",
     "load_tagger",
     "matrix",
+    "monitor",
+    "rank",
     "read",
     "retokenize",
     "tag",

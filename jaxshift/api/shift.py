@@ -4,7 +4,11 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from jaxshift.advice.options import SampleOptions
 from jaxshift.api.corpora import CorpusLike, as_corpus
+from jaxshift.api.estimating import sample_of
+from jaxshift.api.taggers import ModelLike, as_tagger
+from jaxshift.corpus import sampling
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike
@@ -35,6 +39,10 @@ def compare(
     redact: bool = False,
     cache: bool = True,
     cache_dir: PathLike | None = None,
+    model: ModelLike | None = None,
+    types: Sequence[str] | None = None,
+    min_f1: float | None = None,
+    by: str | None = None,
 ) -> Comparison:
     """Finds whether a target corpus differs from a source, by how much, and in what.
 
@@ -54,6 +62,10 @@ def compare(
         redact: Whether to leave the corpora's words and sentences out of the result.
         cache: Whether to keep embeddings on disk.
         cache_dir: Where; by default `JAXSHIFT_CACHE`, or else the user's cache folder.
+        model: A tagger. The result then has its `estimate`, and a comparison of its `predicted_types`.
+        types: For that, as in `estimate`.
+        min_f1: Likewise.
+        by: A column of the target. The result then has `groups`: the tests, and any estimate, for each of its values.
     """
     from jaxshift.shift.all_pairs import compare_all_pairs
 
@@ -68,8 +80,23 @@ def compare(
         label_map=label_map,
         seed=seed,
     )
-    corpora = as_corpus(source), as_corpus(target)
-    [result] = compare_all_pairs(corpora, options, encoder=encoder, cache=cache, cache_dir=cache_dir)
+    for_model = SampleOptions(
+        types=types, label_map=label_map, max_sentences=max_sentences, min_f1=min_f1, by=by, seed=seed
+    )
+    source, target = as_corpus(source), as_corpus(target)
+    groups, found = {} if by is None else sampling.grouped(target, by), None
+    if model is not None:
+        from jaxshift.advice.estimate.evidence import from_tagger
+        from jaxshift.scoring.evaluation import require_labels
+
+        require_labels(source, "source", "show how far --model's confidence can be trusted")
+        found = from_tagger(as_tagger(model, None, "auto"), source, sample_of(target, for_model), for_model)
+    corpora, pairs = [source, target, *groups.values()], [(0, 1 + index) for index in range(1 + len(groups))]
+    result, *parts = compare_all_pairs(corpora, options, encoder=encoder, cache=cache, cache_dir=cache_dir, only=pairs)
+    if found or groups:
+        from jaxshift.advice.detailing import detailed
+
+        result = detailed(result, dict(zip(groups, parts, strict=True)), found, for_model)
     return result.redacted() if redact else result
 
 
@@ -108,16 +135,16 @@ def matrix(
         label_map=label_map,
         seed=seed,
     )
-    named = _named(corpora)
+    named = named_corpora(corpora, "A matrix")
     pairs = compare_all_pairs(named, options, encoder=encoder, cache=cache, cache_dir=cache_dir)
     result = ShiftMatrix(tuple(corpus.name for corpus in named), tuple(pairs))
     return result.redacted() if redact else result
 
 
-def _named(corpora: Sequence[CorpusLike] | Mapping[str, CorpusLike]) -> list[Corpus]:
+def named_corpora(corpora: Sequence[CorpusLike] | Mapping[str, CorpusLike], purpose: str) -> list[Corpus]:
     """Returns the corpora under names that tell them apart, as a split's two halves would not be."""
     if not isinstance(corpora, Sequence | Mapping) or isinstance(corpora, str) or len(corpora) < 2:
-        raise InputError("A matrix needs at least two corpora. List them, as in --corpora=a.conll,b.conll,c.txt.")
+        raise InputError(f"{purpose} needs at least two corpora. List them, as in --corpora=a.conll,b.conll,c.txt.")
     if isinstance(corpora, Mapping):
         return [dataclasses.replace(as_corpus(corpus), name=str(name)) for name, corpus in corpora.items()]
     loaded = list(map(as_corpus, corpora))

@@ -1,6 +1,7 @@
 """Flags that several commands define or parse alike."""
 
 import logging
+import os
 from collections.abc import Iterable
 
 from absl import flags
@@ -32,6 +33,11 @@ def pairs_of(flag: str, items: list[str]) -> dict[str, str]:
             raise InputError(f"--{flag} has {item!r}. Give each name once, as NAME=VALUE, with commas between.")
         pairs[key] = value
     return pairs
+
+
+def listed(items: Iterable[str]) -> list[str]:
+    """Returns the values of a flag that may be repeated, or hold commas, or both."""
+    return [part for item in items for part in ([item] if os.path.exists(item) else item.split(",")) if part]
 
 
 def warn_unused(values: flags.FlagValues, names: Iterable[str], reason: str) -> None:

@@ -18,6 +18,10 @@ from jaxshift.version import __version__
 COMMANDS = {
     "compare": "Find whether two corpora differ, by how much, and in what.",
     "matrix": "Compare every pair of several corpora.",
+    "estimate": "Estimate a tagger's F1 on text that has no labels.",
+    "audit": "Measure its true F1 by labelling about 100 sentences.",
+    "rank": "Find which of several corpora to train on.",
+    "monitor": "Test each new batch of text against a reference, from cron.",
     "train": "Fine-tune a tagger, or adapt one to unlabelled text.",
     "retokenize": "Re-cut a corpus's entity words for a target, with X-Piece.",
     "evaluate": "Score a tagger, or any tool's predictions, on labelled text.",
@@ -25,7 +29,7 @@ COMMANDS = {
     "inspect": "Show how a corpus is read: its format, size and entity types.",
     "convert": "Write a corpus in another format.",
     "fetch": "Download public corpora, and models for a machine that will be offline.",
-    "demo": "Compare two small bundled corpora.",
+    "demo": "Compare, train, estimate, adapt and check, on small bundled corpora.",
 }
 _HELP_FLAGS = frozenset({"-h", "--help", "--helpshort", "--helpfull"})
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

@@ -7,7 +7,6 @@ from absl import flags
 
 from jaxshift import api
 from jaxshift.cli import output_flags, reading_flags, shift_flags
-from jaxshift.errors import InputError
 from jaxshift.files import refuse_existing, write_whole
 from jaxshift.report.data import to_csv
 
@@ -20,12 +19,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> int:
     keywords = shift_flags.keywords(values)
-    arguments = [argument for argument in values.corpora if argument]
-    if repeated := [argument for argument in arguments if arguments.count(argument) > 1]:
-        raise InputError(f"--corpora names {repeated[0]} more than once. List each corpus once.")
     if values.output is not None and not values.overwrite:
         refuse_existing(values.output)
-    corpora = [reading_flags.read(argument, values) for argument in arguments]
+    corpora = reading_flags.read_corpora(values)
     output_flags.keep_compiled_programs(values)
     result = api.matrix(corpora, **keywords)
     output_flags.show(result, values)

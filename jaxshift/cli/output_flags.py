@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 from absl import flags
 
@@ -78,12 +79,16 @@ def print_warnings(warnings: Iterable[str]) -> None:
         _logger.warning("%s", warning)
 
 
-def show(result: Comparison | ShiftMatrix, values: flags.FlagValues) -> None:
+def show(result: Any, values: flags.FlagValues) -> None:
     """Prints the result and its warnings, and writes its report."""
     print_result(result, values)
-    for pair in result.pairs if isinstance(result, ShiftMatrix) else [result]:
-        for warning in pair.warnings:
-            _logger.warning("%s → %s: %s", pair.source, pair.target, warning)
+    for own in result.pairs if isinstance(result, ShiftMatrix) else [result]:
+        about = f"{own.source} → {own.target}: " if isinstance(own, Comparison) else ""
+        print_warnings(about + warning for warning in own.warnings)
+    write_report(result, values)
+
+
+def write_report(result: Any, values: flags.FlagValues) -> None:
     if values.report_dir is not None:
         from jaxshift.report.html import save_report
 

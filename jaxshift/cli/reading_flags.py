@@ -11,11 +11,12 @@ from absl import flags
 from jaxshift import api
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.formats import READERS
-from jaxshift.corpus.options import COLUMN_OPTIONS
+from jaxshift.corpus.options import COLUMN_OPTIONS, ReadOptions
+from jaxshift.corpus.reading import CorpusStream
 from jaxshift.errors import InputError
 
 CORPUS_HELP = "a file, a folder, a quoted glob, demo:NAME or corpus:NAME[/PART]."
-_ROLES = ("input", "source", "target", "dev", "gold", "predictions")
+_ROLES = ("input", "source", "target", "dev", "gold", "predictions", "source_predictions", "labelled")
 _MEANINGS = {
     "format": f"One of {', '.join(READERS)}; by default the content decides. Like the flags below, it can be given "
     "for one corpus alone: --format=target=lines.",
@@ -40,6 +41,8 @@ def define(values: flags.FlagValues) -> None:
 def _setting(name: str, argument: str, role: str | None, values: flags.FlagValues) -> str | None:
     """Returns the last value given for this corpus, or else the last given for all."""
     roles = {key: values[key].value for key in _ROLES if key in values and isinstance(values[key].value, str)}
+    if role and role not in roles:
+        roles[role] = argument  # One of a list, or the role that it will have in another command.
     arguments = [*roles.values(), *(values["corpora"].value or () if "corpora" in values else ())]
     general = own = None
     for item in values[name].value or ():
@@ -65,6 +68,18 @@ def keywords(argument: str, values: flags.FlagValues, role: str | None = None) -
 
 def read(argument: str, values: flags.FlagValues, role: str | None = None) -> Corpus:
     return api.read(argument, **keywords(argument, values, role))
+
+
+def stream(argument: str, values: flags.FlagValues, role: str) -> CorpusStream:
+    """Returns a corpus that is yet to be read, for a command that samples it."""
+    return CorpusStream(argument, ReadOptions(**keywords(argument, values, role)))
+
+
+def read_corpora(values: flags.FlagValues) -> list[Corpus]:
+    arguments = [argument for argument in values.corpora if argument]
+    if repeated := [argument for argument in arguments if arguments.count(argument) > 1]:
+        raise InputError(f"--corpora names {repeated[0]} more than once. List each corpus once.")
+    return [read(argument, values) for argument in arguments]
 
 
 def read_if_given(argument: str | None, values: flags.FlagValues) -> Corpus | None:

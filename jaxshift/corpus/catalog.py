@@ -8,7 +8,7 @@ import platformdirs
 from etils import epath
 
 from jaxshift.corpus.publishers import PUBLISHERS
-from jaxshift.errors import InputError, suggest
+from jaxshift.errors import CorpusUnavailableError, InputError, suggest
 from jaxshift.files import PathLike, to_path
 
 _SPLITS = ("train", "dev", "test")
@@ -71,11 +71,16 @@ def catalog_paths(name: str, data_dir: PathLike | None) -> list[epath.Path]:
     paths = [root / corpus / path for path in (parts[part] if part else _PARTS[corpus].values())]
     for path in paths:
         if not path.exists():
-            raise InputError(
+            raise CorpusUnavailableError(
                 f"{path}: not found, and corpus:{name} needs it. {how_to_get(corpus, root)} "
                 "If it is elsewhere, pass --data_dir or set JAXSHIFT_DATA."
             )
     return paths
+
+
+def has_part(name: str) -> bool:
+    corpus, _, part = name.partition("/")
+    return part in _PARTS.get(corpus, {}) | _VIEWS.get(corpus, {})
 
 
 def chosen_files(name: str, files: Sequence[epath.Path]) -> list[epath.Path]:

@@ -1,7 +1,8 @@
 """What a user can say about how files are to be read."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike
@@ -13,7 +14,11 @@ COLUMN_OPTIONS = ("token_column", "tag_column", "text_column", "id_column", "sen
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The reading flags; `jaxshift.read` describes them."""
+    """The reading flags; `jaxshift.read` describes them.
+
+    Attributes:
+        wants: Is asked, with a row's other columns, before each row or passage of raw text is cut into words.
+    """
 
     format: str | None = None
     language: str = "en"
@@ -26,6 +31,7 @@ class ReadOptions:
     tag_names: Sequence[str] | None = None
     sheet: str | None = None
     data_dir: PathLike | None = None
+    wants: Callable[[Mapping[str, Any] | None], bool] = lambda meta: True
 
     def __post_init__(self) -> None:
         if isinstance(self.tag_names, str) or not all(isinstance(name, str) for name in self.tag_names or ()):

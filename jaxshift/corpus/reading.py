@@ -2,8 +2,8 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self
 
 from jaxshift.corpus import detection, formats
 from jaxshift.corpus.containers import memory
@@ -40,9 +40,19 @@ class CorpusStream:
         self.name = argument
         self.notes: list[str] = []
         self.formats: set[str] = set()
-        self._options = options
+        self._options, self._num_unwanted = options, 0
         paths, self._files_are_documents = find_files(argument, options.data_dir, self.notes)
         self._paths = brat.without_partners(paths)
+
+    def asking(self, wants: Callable[[Mapping[str, Any] | None], bool]) -> Self:
+        """Lets a sampler turn rows of raw text down before they are cut into words."""
+
+        def counting(meta: Mapping[str, Any] | None) -> bool:
+            self._num_unwanted += not (is_wanted := wants(meta))
+            return is_wanted
+
+        self._options = dataclasses.replace(self._options, wants=counting)
+        return self
 
     def __iter__(self) -> Iterator[Sentence]:
         # Documents are named from below the folder that all the files share.
@@ -50,12 +60,12 @@ class CorpusStream:
         depth = len(list(itertools.takewhile(lambda parts: len(set(parts)) == 1, levels)))
         counts, used = Counts(), set()
         for path in self._paths:
-            file = TextFile(path, self._options.encoding)
+            file, num_unwanted = TextFile(path, self._options.encoding), self._num_unwanted
             format, rows = detection.read_file(file, self._options)
             if len(self._paths) > 1:
                 rows = _in_file(rows, "/".join(path.parts[depth:]), self._files_are_documents)
             if (first := next(rows, None)) is None:
-                file.count("Skipped {}.", "empty file")
+                file.count("Skipped {}.", "empty file", self._num_unwanted == num_unwanted)
             else:
                 self.formats.add(format)
                 yield first

@@ -137,13 +137,16 @@ def sentence_ranges(text: str, language: str) -> Iterator[tuple[int, int]]:
         position += len(passage)
 
 
+def passages(lines: Iterable[str], *, wrapped: bool) -> Iterator[str]:
+    """Yields each line that is not blank, or if the lines are wrapped, each paragraph."""
+    runs = (run for is_text, run in itertools.groupby(map(str.strip, lines), key=bool) if is_text)
+    return map(" ".join, runs) if wrapped else itertools.chain.from_iterable(runs)
+
+
 def split_lines(
     lines: Iterable[str], *, wrapped: bool, language: str, document: str | None = None
 ) -> Iterator[Sentence]:
     """Yields the sentences of each line, or if the lines are wrapped, of each paragraph."""
-    passages = (line.strip() for line in lines)
-    if wrapped:
-        passages = (" ".join(run) for _, run in itertools.groupby(passages, key=bool))
-    for passage in passages:
+    for passage in passages(lines, wrapped=wrapped):
         for start, end in _passage_ranges(passage, language):
             yield sentence(passage[start:end], language, document)

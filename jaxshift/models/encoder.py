@@ -41,6 +41,7 @@ class SentenceEncoder:
     Attributes:
         name: The model, as it was given.
         revision: Its commit on the hub, or a digest of its folder.
+        fingerprint: All that its vectors depend on.
     """
 
     def __init__(
@@ -55,8 +56,8 @@ class SentenceEncoder:
             self._settings = read_settings(self._files, read_config(self._files))
         except UnsupportedModelError as reason:
             self._settings = reason
-        fingerprint = repr((self.revision, self._settings, devices.compute_dtype()))
-        self._cache = EmbeddingCache(fingerprint, cache_dir) if cache else None
+        self.fingerprint = repr((self.revision, self._settings, devices.compute_dtype()))
+        self._cache = EmbeddingCache(self.fingerprint, cache_dir) if cache else None
 
     def encode(self, texts: Iterable[str]) -> Float[np.ndarray, "sentences features"]:
         """Returns a float32 vector for each text."""

@@ -86,7 +86,12 @@ class Tagger(abc.ABC):
         return f"<Tagger {self.name!r}: {', '.join(self.types)}>"
 
     def find(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, tuple[Span, ...], float]]:
-        """Yields each sentence, its entities, and the lowest probability among all its words' tags.
+        """Yields each sentence, its entities, and the lowest probability among all its words' tags."""
+        for sentence, spans, chances in self.find_by_word(sentences):
+            yield sentence, spans, min(chances, default=1.0)
+
+    def find_by_word(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, tuple[Span, ...], list[float]]]:
+        """Yields each sentence, its entities, and the probability of each word's tag.
 
         An entity's score is the lowest among its own words. Only a few thousand words are held at a time.
         """
@@ -97,7 +102,7 @@ class Tagger(abc.ABC):
                     raise InputError(f"{self.name}: gives NaN, so its weights are broken. Train or download it again.")
                 spans = spans_from_tags([self.tags[index] for index in indices.tolist()], bare=self._bare)
                 scored = tuple(dataclasses.replace(span, score=min(chances[span.start : span.end])) for span in spans)
-                yield sentence, scored, min(chances, default=1.0)
+                yield sentence, scored, chances
 
     def stream(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
         """Yields each sentence with its character offsets and the entities found in it, in constant memory."""

@@ -2,8 +2,10 @@
 
 import dataclasses
 import math
+import statistics
 from collections.abc import Sequence
 
+from jaxshift.report.sheets import sheet
 from jaxshift.shift.results import Comparison, ShiftMatrix, ShiftTest
 
 Point = tuple[float, float]
@@ -82,3 +84,27 @@ def heat_map(result: ShiftMatrix, test: str) -> list[list[tuple[ShiftTest, float
         if (found := pair.tests.get(test))
     }
     return [[cells.get(frozenset((row, column))) for column in result.corpora] for row in result.corpora]
+
+
+@dataclasses.dataclass(frozen=True)
+class Trend:
+    """Each batch's x, y and the ends of its interval; each grid line is a height and a label."""
+
+    marks: list[tuple[float, ...]]
+    grid: list[tuple[float, str]]
+
+
+def trend(points: Sequence[sheet.Point]) -> Trend:
+    # One small batch's interval should not flatten the rest.
+    top = 1.05 * max(0.01, *(point.value for point in points), statistics.median(p.interval[1] for p in points))
+    power = 10 ** math.floor(math.log10(top / 2))
+    step = next(size * power for size in (1, 2, 5, 10) if top / (size * power) <= 5)
+    top = step * (num_steps := math.ceil(top / step))
+    marks = [
+        (
+            _scaled(place + 0.5, 0, len(points)),
+            *(_scaled(max(top - y, 0), 0, top) for y in (point.value, *point.interval)),
+        )
+        for place, point in enumerate(points)
+    ]
+    return Trend(marks, [(100 - _scaled(line, 0, num_steps), f"{line * step:g}") for line in range(num_steps + 1)])

@@ -20,7 +20,7 @@ def to_json(result: Result) -> str:
     return json.dumps({"schema_version": SCHEMA_VERSION, **result.to_dict()}, allow_nan=False)
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Keeps a spreadsheet from running a name as a formula."""
     return f"'{text}" if text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS) else text
 
@@ -34,5 +34,5 @@ def to_csv(result: ShiftMatrix) -> str:
     for pair in result.pairs:
         for name, test in pair.tests.items():
             values = test.distance, *test.interval, test.pvalue, test.statistic, test.paper_statistic
-            writer.writerow((_inert(pair.source), _inert(pair.target), name, test.shifted, *values, SCHEMA_VERSION))
+            writer.writerow((inert(pair.source), inert(pair.target), name, test.shifted, *values, SCHEMA_VERSION))
     return table.getvalue()

@@ -11,7 +11,9 @@ from etils import epath
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike, to_path, write_whole
 from jaxshift.report import charts, wording
-from jaxshift.shift.results import Comparison, ShiftMatrix
+from jaxshift.report.sheets import SHEETS
+from jaxshift.report.sheets.estimate import additions
+from jaxshift.shift.results import Comparison, Displayed, ShiftMatrix
 from jaxshift.version import __version__
 
 _FILENAME = "report.html"
@@ -36,13 +38,20 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def to_html(result: Comparison | ShiftMatrix) -> str:
+def to_html(result: Displayed) -> str:
     """Returns the report's page."""
-    template = "matrix.html" if isinstance(result, ShiftMatrix) else "comparison.html"
-    return _environment().get_template(template).render(result=result)
+    if isinstance(result, Comparison):
+        template, sheet = "comparison.html", additions(result)
+    elif isinstance(result, ShiftMatrix):
+        template, sheet = "matrix.html", None
+    elif type(result) in SHEETS:
+        template, sheet = "sheet.html", SHEETS[type(result)](result)
+    else:
+        raise InputError(f"A {type(result).__name__} has no report. Use its to_dict().")
+    return _environment().get_template(template).render(result=result, sheet=sheet)
 
 
-def notebook_frame(result: Comparison | ShiftMatrix) -> str:
+def notebook_frame(result: Displayed) -> str:
     """Returns the report in a frame, which keeps its styles and the notebook's apart."""
     return f'<iframe sandbox srcdoc="{html.escape(to_html(result))}" style="width:100%;height:720px;border:0"></iframe>'
 
@@ -62,7 +71,7 @@ def report_path(report_dir: PathLike, *, overwrite: bool = False) -> epath.Path:
     return path
 
 
-def save_report(result: Comparison | ShiftMatrix, report_dir: PathLike, *, overwrite: bool = False) -> epath.Path:
+def save_report(result: Displayed, report_dir: PathLike, *, overwrite: bool = False) -> epath.Path:
     """Writes `report.html` into a folder, and returns its path.
 
     An earlier report there is replaced; any other file of that name is replaced only with `overwrite`.

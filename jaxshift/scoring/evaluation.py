@@ -29,7 +29,7 @@ def require_labels(corpus: Corpus, role: str, purpose: str) -> None:
         )
 
 
-def _units(sentences: Sequence[Sentence]) -> tuple[list[int], str]:
+def resampling_units(sentences: Sequence[Sentence]) -> tuple[list[int], str]:
     """Returns the resampling unit of each sentence, and what the units are."""
     numbers: dict[str | int, int] = {}
     marks = (index if sentence.document is None else sentence.document for index, sentence in enumerate(sentences))
@@ -110,7 +110,7 @@ def score(
         for index, (wanted, found) in enumerate(zip(gold, predictions, strict=True))
         for match in match_spans(types.spans(wanted), types.spans(found))
     ]
-    units, resampling = _units(gold.sentences)
+    units, resampling = resampling_units(gold.sentences)
     if max(units) + 1 < _FEW_DOCUMENTS:
         warnings.append(f"The intervals rest on only {plural(max(units) + 1, resampling[:-1])}, and may be too narrow.")
     if not any(match.gold for _, match in matches):

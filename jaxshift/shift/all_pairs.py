@@ -20,7 +20,7 @@ from jaxshift.shift.side import Side
 _logger = logging.getLogger(__name__)
 
 
-def _composed(corpus: Corpus) -> Corpus:
+def composed(corpus: Corpus) -> Corpus:
     """Returns the corpus in Unicode's NFC, so that an accent stored apart from its letter makes no new word."""
     sentences = [
         sentence
@@ -31,13 +31,14 @@ def _composed(corpus: Corpus) -> Corpus:
     return corpus if tuple(sentences) == corpus.sentences else dataclasses.replace(corpus, sentences=sentences)
 
 
-def _sides(
+def embedded_sides(
     corpora: Sequence[Corpus],
     options: CompareOptions,
     model: PathLike | SentenceEncoder,
     cache: bool,
     cache_dir: PathLike | None,
 ) -> list[Side]:
+    """Returns each corpus ready for comparing, with its sample embedded if that test is wanted."""
     encoder = None
     if "embeddings" in options.tests:
         encoder = (
@@ -61,21 +62,22 @@ def compare_all_pairs(
     encoder: PathLike | SentenceEncoder,
     cache: bool,
     cache_dir: PathLike | None,
+    only: Sequence[tuple[int, int]] | None = None,
 ) -> list[Comparison]:
-    """Returns a comparison of each corpus, as the source, with each later one."""
+    """Returns a comparison of each corpus, as the source, with each later one; or `only` those with these indices."""
     for corpus in corpora:
         if not corpus.num_tokens:
             raise InputError(f"{corpus.name or 'A corpus'}: holds no sentences, so there is nothing to compare.")
     for key in unused_keys((name for corpus in corpora for name in corpus.entities or ()), options.label_map):
         _logger.warning("--label_map names the type %r, which none of the corpora has.", key)
-    corpora = [_composed(corpus) for corpus in corpora]
+    corpora = [composed(corpus) for corpus in corpora]
     if options.dedup:
         corpora = [corpus.dedup() for corpus in corpora]
     try:
-        sides = _sides(corpora, options, encoder, cache, cache_dir)
+        sides = embedded_sides(corpora, options, encoder, cache, cache_dir)
     except ModelUnavailableError as error:
         raise ModelUnavailableError(f"{error} To do without an encoder, pass --tests=words,labels.") from error
-    pairs = list(itertools.combinations(sides, 2))
+    pairs = list(itertools.combinations(sides, 2)) if only is None else [(sides[a], sides[b]) for a, b in only]
     comparisons = []
     with progress_bar("Resampling", len(pairs) if len(pairs) > 1 else None) as advance:
         for source, target in pairs:

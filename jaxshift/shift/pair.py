@@ -17,7 +17,7 @@ from jaxshift.shift.options import LEVEL, TESTS, CompareOptions
 from jaxshift.shift.results import Comparison, ShiftTest
 from jaxshift.shift.side import Side
 from jaxshift.shift.tally import Tally, aligned
-from jaxshift.shift.units import Units, choose_units, ring_units
+from jaxshift.shift.units import Units, choose_units, num_deals, ring_units
 
 _MIN_WORD_COUNT = 5
 # A p-value is safest with few, long units; an interval needs several a side.
@@ -35,11 +35,34 @@ class Pair:
         names = [name for side in (source, target) for name in side.corpus.entities or ()]
         self._type_names = unify_type_names(names, options.label_map)
 
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each test that will not run does not."""
+        return {name: reason for name in TESTS if (reason := self._reason_to_skip(name))}
+
+    @property
+    def num_deals(self) -> int:
+        """In how many ways the tests' units can be dealt, which bounds how small a p-value can be."""
+        sizes = self._test_units.sizes
+        return sum(sizes) if self._test_units.scheme == "rotation" else num_deals(*sizes)
+
+    def significance(self, test: str, *, num_resamples: int, seed: int) -> tuple[float, float, float]:
+        """Returns a test's statistic, its p-value, and the smallest p-value possible."""
+        if test == "embeddings":
+            return self._embedded.test(self._test_units, num_resamples=num_resamples, seed=seed)
+        source, target, used = self._counted(test)
+        deals = deal(self._test_units.restricted(*used), num_resamples=num_resamples, seed=seed)
+        min_count = _MIN_WORD_COUNT if test == "words" else 1
+        return *chi2_and_pvalue(source, target, deals, min_count=min_count), deals.smallest_pvalue
+
     def compare(self) -> Comparison:
         """Returns the result of every test that was asked for and can run."""
-        skipped = {name: reason for name in TESTS if (reason := self._reason_to_skip(name))}
-        runners = {"words": self._test_words, "labels": self._test_labels, "embeddings": self._test_embeddings}
-        tests = {name: run() for name, run in runners.items() if name not in skipped}
+        skipped = self.skipped
+        tests = {
+            name: self._test_embeddings() if name == "embeddings" else self._test_counts(name)
+            for name in TESTS
+            if name not in skipped
+        }
         shifted, sentence = verdict.overall(tests, skipped, self._options)
         encoder = self._source.encoder if "embeddings" in tests else None
         has_types = all(tally.totals.any() for tally in self._types)
@@ -124,39 +147,26 @@ class Pair:
             self._source, self._target, scheme, seed=self._options.seed, fewest=_FEWEST_UNITS_FOR_DISTANCE
         )
 
-    def _test_words(self) -> ShiftTest:
-        paper_statistic = paper.word_statistic(*(tally.totals for tally in self._words))
-        everything = [np.ones(len(side), bool) for side in self._sides.values()]
-        return self._test_counts("words", self._words, everything, _MIN_WORD_COUNT, paper_statistic)
-
-    def _test_labels(self) -> ShiftTest:
-        paper_statistic = paper.label_statistic(*(tally.totals for tally in self._types))
-        labelled = [side.is_labelled for side in self._sides.values()]
-        return self._test_counts("labels", self._types, labelled, 1, paper_statistic)
-
-    def _test_counts(
-        self,
-        name: str,
-        tallies: tuple[Tally, Tally],
-        used: list[np.ndarray],
-        min_count: int,
-        paper_statistic: float | None,
-    ) -> ShiftTest:
+    def _counted(self, test: str) -> tuple[Tally, Tally, list[np.ndarray]]:
+        """Returns both sides' words or types, and which sentences they are counted in."""
+        used = [side.is_labelled | (test == "words") for side in self._sides.values()]
+        tallies = self._words if test == "words" else self._types
         source, target = (tally.of_rows(rows) for tally, rows in zip(tallies, used, strict=True))
-        seed = self._options.seed
-        deals = deal(self._test_units.restricted(*used), num_resamples=self._options.num_resamples, seed=seed)
+        return source, target, used
+
+    def _test_counts(self, name: str) -> ShiftTest:
+        source, target, used = self._counted(name)
+        units = self._distance_units.restricted(*used)
         return self._answer(
             name,
-            (*chi2_and_pvalue(source, target, deals, min_count=min_count), deals.smallest_pvalue),
-            divergence_and_margin(source, target, self._distance_units.restricted(*used), level=LEVEL, seed=seed),
-            paper_statistic,
+            divergence_and_margin(source, target, units, level=LEVEL, seed=self._options.seed),
+            (paper.word_statistic if name == "words" else paper.label_statistic)(source.totals, target.totals),
             num_sentences=(int(used[0].sum()), int(used[1].sum())),
         )
 
     def _test_embeddings(self) -> ShiftTest:
         return self._answer(
             "embeddings",
-            self._embedded.test(self._test_units, num_resamples=self._options.num_resamples, seed=self._options.seed),
             self._embedded.distance_and_margin(self._distance_units, level=LEVEL),
             self._embedded.paper_statistic(),
             num_sentences=(len(self._source.sample), len(self._target.sample)),
@@ -165,12 +175,12 @@ class Pair:
     def _answer(
         self,
         name: str,
-        test: tuple[float, float, float],
         estimate: tuple[float, float],
         paper_statistic: float | None,
         *,
         num_sentences: tuple[int, int],
     ) -> ShiftTest:
+        test = self.significance(name, num_resamples=self._options.num_resamples, seed=self._options.seed)
         (statistic, pvalue, smallest_pvalue), (raw_distance, margin) = test, estimate
         pvalue = float(f"{pvalue:.6g}")  # A float32 fraction such as 0.001 should read as one.
         largest = 2.0 if name == "embeddings" else 1.0

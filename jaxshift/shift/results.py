@@ -13,13 +13,13 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "to_dict"):
         return value.to_dict()
     if dataclasses.is_dataclass(value):
-        return _fields(value)
+        return plain_fields(value)
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _fields(result: Any) -> dict[str, Any]:
+def plain_fields(result: Any) -> dict[str, Any]:
     return {field.name: _plain(getattr(result, field.name)) for field in dataclasses.fields(result)}
 
 
@@ -62,7 +62,7 @@ class ShiftTest:
     placement: str | None
 
     def to_dict(self) -> dict[str, Any]:
-        return _fields(self)
+        return plain_fields(self)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,7 +119,7 @@ class Drivers:
 
     def to_dict(self) -> dict[str, Any]:
         only = {"types_only_in_source": self.types_only_in_source, "types_only_in_target": self.types_only_in_target}
-        return _fields(self) | only
+        return plain_fields(self) | only
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -136,7 +136,9 @@ class Quotes:
     sentence_map: dict[str, tuple[str, ...]]
 
 
-class _Displayed:
+class Displayed:
+    """A result that shows its report in a notebook."""
+
     def _repr_html_(self: Any) -> str:
         from jaxshift.report.html import notebook_frame
 
@@ -144,7 +146,7 @@ class _Displayed:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Comparison(_Displayed):
+class Comparison(Displayed):
     """How a target corpus differs from a source.
 
     Attributes:
@@ -177,11 +179,11 @@ class Comparison(_Displayed):
         return dataclasses.replace(self, quotes=None)
 
     def to_dict(self) -> dict[str, Any]:
-        return _fields(self)
+        return plain_fields(self)
 
 
 @dataclasses.dataclass(frozen=True)
-class ShiftMatrix(_Displayed):
+class ShiftMatrix(Displayed):
     """A comparison for each pair of several corpora; the one named first is the source."""
 
     corpora: tuple[str, ...]
@@ -196,4 +198,4 @@ class ShiftMatrix(_Displayed):
         return dataclasses.replace(self, pairs=tuple(pair.redacted() for pair in self.pairs))
 
     def to_dict(self) -> dict[str, Any]:
-        return _fields(self)
+        return plain_fields(self)

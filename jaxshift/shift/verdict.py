@@ -52,7 +52,8 @@ def doubt(
     return None
 
 
-def _listed(tests: Sequence[str]) -> str:
+def subjects(tests: Sequence[str]) -> str:
+    """Returns what some tests are about, such as "words and meaning"."""
     *first, last = (_SUBJECTS[test] for test in tests)
     return f"{', '.join(first)} and {last}" if first else last
 
@@ -70,14 +71,14 @@ def overall(
         significant.append(name)
     differing = [name for name, test in tests.items() if name in significant and test.shifted]
     if large := [name for name in differing if tests[name].distance >= options.min_distance_of(name)]:
-        return True, f"The target differs from the source in its {_listed(large)}."
+        return True, f"The target differs from the source in its {subjects(large)}."
     # Like entity types alone do not make the text alike.
     deciding = {name: test for name, test in tests.items() if name != "labels"} or tests
     for test in deciding.values():
         if test.doubt:
             return None, f"Cannot tell: {test.doubt}."
     if differing:
-        return False, f"The target differs in its {_listed(differing)}, but by less than --min_distance."
+        return False, f"The target differs in its {subjects(differing)}, but by less than --min_distance."
     needed = options.alpha / len(tests)
     if not is_significant(min(test.smallest_pvalue for test in deciding.values()), needed):
         fix = (
@@ -87,6 +88,6 @@ def overall(
     if hinting := [name for name, test in tests.items() if test.shifted]:
         return (
             False,
-            f"No clear shift: the {_listed(hinting)} may differ, but with {len(tests)} tests that can be chance.",
+            f"No clear shift: the {subjects(hinting)} may differ, but with {len(tests)} tests that can be chance.",
         )
-    return False, f"No shift found in {_listed([name for name, test in tests.items() if not test.doubt])}."
+    return False, f"No shift found in {subjects([name for name, test in tests.items() if not test.doubt])}."

@@ -18,7 +18,7 @@ from typing import Any
 import psutil
 from etils import epath
 
-from jaxshift.errors import InputError
+from jaxshift.errors import BusyError, InputError
 from jaxshift.files import write_whole
 
 BEAT_SECONDS = 5.0
@@ -108,7 +108,7 @@ class Claim:
                 return
             self._path.unlink(missing_ok=True)
         assert rival is not None
-        raise InputError(
+        raise BusyError(
             f"{self._workdir}: another run is using it (process {rival.get('pid')} on {rival.get('host')}). "
             "Wait for it, or choose another --workdir. Processes that are to train together need --distributed."
         )

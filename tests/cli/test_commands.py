@@ -126,6 +126,16 @@ def test_a_flag_that_has_no_effect_is_a_warning(cli):
     )
 
 
+def test_the_demo_goes_from_a_comparison_to_a_check(cli, tiny_tagger, monkeypatch, tmp_path):
+    monkeypatch.setitem(importlib.import_module("jaxshift.cli.demo")._SETTINGS, "epochs", 0.2)
+    status, out, _ = cli("demo", f"--model={tiny_tagger}", f"--report_dir={tmp_path}")
+    assert (status, [line[:2] for line in out.splitlines() if line[1:3] == ". "]) == (0, ["1.", "2.", "3.", "4.", "5."])
+    assert "Estimated F1" in (tmp_path / "report.html").read_text()
+    story = json.loads(cli("demo", f"--model={tiny_tagger}", "--json")[1])
+    assert f"adapted, as measured  {story['evaluations']['adapted']['f1']:.2f}" in out
+    assert story.keys() >= {"shifted", "tests", "estimate"}
+
+
 def test_without_a_network_the_demo_says_what_it_left_out_and_compare_stops(cli, monkeypatch, tmp_path):
     def unreachable(model, **options):
         raise ModelUnavailableError(f"{model}: the hub cannot be reached.")

@@ -31,6 +31,8 @@ def test_light_commands_load_no_heavy_library(tmp_path):
     for arguments in (
         ["compare", "--help"],
         ["train", "--help"],
+        ["audit", "--help"],
+        ["monitor", "--help"],
         ["retokenize", "--help"],
         ["evaluate", "--target=demo:news", "--predictions=demo:news"],
         ["inspect", "--input=demo:news"],

@@ -15,6 +15,8 @@ from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError, quote
 
+ONLY_PREDICTIONS = "Took a model's predictions as the labels of {}."
+
 
 def _are_tasks(rows: Rows) -> bool:
     return any(isinstance(data, dict) for data in rows.values("data")) and "text" not in rows.columns
@@ -51,7 +53,7 @@ def _chosen(task: Row, rows: Rows, has_annotations: bool) -> Row | None:
     if predictions and has_annotations:
         rows.origin.count("Left {} unlabelled, with only a model's predictions.", "task")
     elif predictions:
-        rows.origin.count("Took a model's predictions as the labels of {}.", "task")
+        rows.origin.count(ONLY_PREDICTIONS, "task")
         return predictions[-1]
     return None
 

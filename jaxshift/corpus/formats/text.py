@@ -13,12 +13,14 @@ def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     """Yields unlabelled sentences. A line's end ends a sentence, unless the text is wrapped at a margin."""
     if wrapped := segmentation.is_wrapped(file.head):
         file.note("Joined lines that were wrapped at a margin into paragraphs; --format=lines keeps them apart.")
-    return segmentation.split_lines(file.lines(), wrapped=wrapped, language=options.language)
+    passages = (passage for passage in segmentation.passages(file.lines(), wrapped=wrapped) if options.wants(None))
+    return segmentation.split_lines(passages, wrapped=False, language=options.language)
 
 
 def read_lines(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     """Yields each line as one unlabelled sentence."""
-    return (segmentation.sentence(text, options.language) for line in file.lines() if (text := line.strip()))
+    lines = segmentation.passages(file.lines(), wrapped=False)
+    return (segmentation.sentence(line, options.language) for line in lines if options.wants(None))
 
 
 def write(sentences: Iterable[Sentence], name: str, notes: list[str]) -> Iterator[str]:

@@ -117,7 +117,7 @@ class TextRows:
     """
 
     def __init__(self, rows: Rows, options: ReadOptions, format: str, column: str | None = None) -> None:
-        self._rows, self._format = rows, format
+        self._rows, self._format, self._wants = rows, format, options.wants
         self._aligner = Aligner(rows.origin, options)
         self.column = column or text_column(rows.head, rows, options)
         self._document = rows.document_column(options, also=["id"], taken=self.column)
@@ -151,8 +151,7 @@ class TextRows:
             )
         elif is_blank(text) and not marks:
             rows.origin.count("Left out {} without text.", "row")
-        else:
-            meta = meta_of(row, [self.column, TOKEN_OFFSETS, *used])
+        elif self._wants(meta := meta_of(row, [self.column, TOKEN_OFFSETS, *used])):
             words, starts = ([pair for pair in own if pair[0] < pair[1]], [0]) if own else (words, starts)
             document = document or str(rows.number)
             yield from self._aligner.sentences(

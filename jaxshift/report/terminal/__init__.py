@@ -7,7 +7,8 @@ from jaxshift.adaptation.xpiece.results import Retokenization
 from jaxshift.corpus.fetching import Fetched
 from jaxshift.corpus.summary import CorpusSummary
 from jaxshift.models.training_record import TrainingRecord
-from jaxshift.report.terminal import corpora, retokenization, shift, taggers
+from jaxshift.report.sheets import SHEETS
+from jaxshift.report.terminal import corpora, retokenization, sheets, shift, taggers
 from jaxshift.scoring.results import Evaluation
 from jaxshift.shift.results import Comparison, ShiftMatrix
 
@@ -24,4 +25,7 @@ _PRINTERS: dict[type, Callable[[Any], None]] = {
 
 def show(result: object) -> None:
     """Prints a result to stdout, in colour on a terminal."""
-    _PRINTERS[type(result)](result)
+    if make_sheet := SHEETS.get(type(result)):
+        sheets.show_sheet(make_sheet(result))
+    else:
+        next(printer for kind, printer in _PRINTERS.items() if isinstance(result, kind))(result)

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from jaxshift.report import wording
 
+COLOURS = {True: "red", False: "green", None: "yellow"}
 _PIPED_WIDTH = 120
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from rich.text import Text
 
 from jaxshift.report import wording
-from jaxshift.report.terminal.page import Page, plain
+from jaxshift.report.sheets.estimate import additions
+from jaxshift.report.terminal.page import COLOURS, Page, plain
+from jaxshift.report.terminal.sheets import show_sheet
 from jaxshift.shift.options import LEVEL, TESTS
 from jaxshift.shift.results import Comparison, Quotes, ShiftMatrix
 
-_COLOURS = {True: "red", False: "green", None: "yellow"}
 _NUM_WORDS = 8
 
 
@@ -25,7 +26,7 @@ def show_comparison(result: Comparison) -> None:
     """Prints the verdict, the tests, and what differs."""
     page = Page()
     answer, rest = wording.headline(result)
-    page.line(plain(f"{answer}.", f"bold {_COLOURS[result.shifted]}"), plain(rest))
+    page.line(plain(f"{answer}.", f"bold {COLOURS[result.shifted]}"), plain(rest))
     page.line()
     names = {"source": result.source, "target": result.target}
     page.table((plain(role, "dim"), names[role], wording.size(corpus)) for role, corpus in result.corpora.items())
@@ -33,7 +34,7 @@ def show_comparison(result: Comparison) -> None:
     rows: list[Sequence[str | Text]] = []
     for name in TESTS:
         if test := result.tests.get(name):
-            reading = plain(wording.reading(test), _COLOURS[test.shifted])
+            reading = plain(wording.reading(test), COLOURS[test.shifted])
             rows.append((name, wording.distance(test.distance), wording.interval(test), wording.pvalue(test), reading))
         elif name in result.options.tests:
             rows.append((name, "", "", "", plain(f"skipped: {result.skipped[name]}", "dim")))
@@ -44,6 +45,9 @@ def show_comparison(result: Comparison) -> None:
     page.table((plain(topic, "dim"), finding) for topic, finding in (*quoted, *wording.findings(result)))
     page.line()
     page.footnotes([*wording.method(result), *wording.notes(result)])
+    if more := additions(result):
+        page.line()
+        show_sheet(more, page)
 
 
 def show_matrix(result: ShiftMatrix) -> None:
@@ -61,7 +65,7 @@ def show_matrix(result: ShiftMatrix) -> None:
 
     order = next((name for name in ("embeddings", *tests) if all(name in p.tests for p in result.pairs)), None)
     pairs = sorted(result.pairs, key=lambda pair: pair.tests[order].distance) if order else result.pairs
-    verdicts = {answer: plain(word.lower(), _COLOURS[answer]) for answer, word in wording.HEADLINES.items()}
+    verdicts = {answer: plain(word.lower(), COLOURS[answer]) for answer, word in wording.HEADLINES.items()}
     rows = ([plain(p.source), plain(p.target), *(cell(p, name) for name in tests), verdicts[p.shifted]] for p in pairs)
     page.table(rows, header=("source", "target", *tests, ""))
     page.line()

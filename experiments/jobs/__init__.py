@@ -1,0 +1,1 @@
+"""The binaries that the studies run as jobs. Each prints one JSON object."""

@@ -1,0 +1,77 @@
+"""Measures Li & Groth's three statistics, and our distances, between all corpora and between each one's halves."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+import jaxshift
+from experiments.jobs.output import name_of, print_figures
+from jaxshift.cli import output_flags
+from jaxshift.models import DEFAULT_ENCODER, SentenceEncoder
+from jaxshift.shift import paper
+from jaxshift.shift.all_pairs import embedded_sides
+from jaxshift.shift.embedding_shift import EmbeddedPair
+from jaxshift.shift.options import CompareOptions
+from jaxshift.shift.tally import aligned
+from launch import binary
+
+
+def _calibrated(comparison: jaxshift.Comparison) -> dict[str, Any]:
+    tests = comparison.tests.items()
+    return {
+        "shifted": comparison.shifted,
+        "distance": {name: test.distance for name, test in tests},
+        "pvalue": {name: test.pvalue for name, test in tests},
+    }
+
+
+def _pairs(corpora: Sequence[jaxshift.Corpus], encoder: SentenceEncoder, sizes: list[int], seed: int) -> dict[str, Any]:
+    """Returns the figures by source and then target. The paper's word and label statistics depend on the direction."""
+    matrix = jaxshift.matrix(corpora, encoder=encoder, max_sentences=sizes[-1], seed=seed)
+    pairs: dict[str, Any] = {
+        a.name: {b.name: _calibrated(matrix.between(a.name, b.name)) | {"mmd": {}} for b in corpora if b is not a}
+        for a in corpora
+    }
+    for size in sizes:
+        sides = embedded_sides(corpora, CompareOptions(max_sentences=size, seed=seed), encoder, True, None)
+        for a, b in itertools.combinations(sides, 2):
+            statistic = EmbeddedPair(a, b).paper_statistic()
+            for source, target in ((a, b), (b, a)):
+                pairs[source.corpus.name][target.corpus.name]["mmd"][size] = statistic
+    for a, b in itertools.permutations(sides, 2):
+        words, types = ([tally.totals for tally in aligned(*own)] for own in ((a.words, b.words), (a.types, b.types)))
+        pairs[a.corpus.name][b.corpus.name] |= {
+            "words": paper.word_statistic(*words),
+            "labels": paper.label_statistic(*types) if all(totals.any() for totals in types) else None,
+        }
+    return pairs
+
+
+def _halves(corpus: jaxshift.Corpus, encoder: SentenceEncoder, size: int, seed: int) -> dict[str, Any]:
+    halves = corpus.split(0.5, seed=seed) if corpus.num_documents != 1 else (corpus[::2], corpus[1::2])
+    comparison = jaxshift.compare(*halves, encoder=encoder, max_sentences=size // 2, seed=seed)
+    return _calibrated(comparison) | {"paper": {name: test.paper_statistic for name, test in comparison.tests.items()}}
+
+
+def main() -> None:
+    values = flags.FLAGS
+    output_flags.keep_compiled_programs(values)
+    corpora = [jaxshift.Corpus(jaxshift.read(argument).sentences, name_of(argument)) for argument in values.corpora]
+    encoder = SentenceEncoder(values.encoder, cache=values.cache, cache_dir=values.cache_dir)
+    sizes = sorted(map(int, values.num_embedded))
+    figures = {"encoder_revision": encoder.revision, "pairs": _pairs(corpora, encoder, sizes, values.seed)}
+    if values.halves:
+        figures["halves"] = {corpus.name: _halves(corpus, encoder, sizes[-1], values.seed) for corpus in corpora}
+    print_figures(figures)
+
+
+if __name__ == "__main__":
+    flags.DEFINE_list("corpora", None, "Two or more, with their type names unified.", required=True)
+    flags.DEFINE_string("encoder", DEFAULT_ENCODER, "The sentence encoder.")
+    flags.DEFINE_list("num_embedded", ["2000"], "The sentences a side at which to take the MMD.")
+    flags.DEFINE_bool("halves", False, "Compare each corpus's halves too.")
+    flags.DEFINE_integer("seed", 0, "Fixes the samples.")
+    output_flags.define_cache(flags.FLAGS, "embeddings or compiled programs")
+    binary.run(main)

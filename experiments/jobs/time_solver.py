@@ -1,0 +1,50 @@
+"""Times X-Piece's solver on ever larger samples of a source."""
+
+import time
+
+from absl import flags
+
+import jaxshift
+from experiments.jobs.output import print_figures
+from jaxshift.adaptation.distant import DistantOptions, given_labels
+from jaxshift.adaptation.xpiece import solving
+from jaxshift.adaptation.xpiece.counts import Counts
+from jaxshift.adaptation.xpiece.options import SolverOptions
+from jaxshift.adaptation.xpiece.word_pieces import WordPieces
+from jaxshift.models.hub import model_files
+from jaxshift.models.subwords import load_word_tokenizer
+from launch import binary
+
+_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+
+
+def main() -> None:
+    from jaxshift.adaptation.xpiece import sinkhorn  # noqa: F401  Importing ott is no cost of the first size.
+
+    values = flags.FLAGS
+    source, target = jaxshift.read(values.source), jaxshift.read(values.target)
+    types, own = sorted(source.entities or ()), values.lexicon is None
+    labels = given_labels(
+        target, types, lexicon=values.lexicon, are_its_own=own, label_map=None, options=DistantOptions()
+    )
+    assert labels
+    pieces = WordPieces(load_word_tokenizer(model_files(values.model)), values.model)
+    distant, rows = Counts.of(labels.corpus, pieces, types), []
+    for size in dict.fromkeys(max(1, round(share * len(source))) for share in _SHARES):
+        counts = Counts.of(source.sample(size), pieces, types)
+        candidates = solving.candidate_ids(solving.unsolved_table(counts, pieces, types), pieces)
+        seconds = {}
+        for call in ("first_seconds", "warm_seconds"):
+            start = time.perf_counter()
+            _, figures = solving.solve_table(counts, distant, candidates, SolverOptions())
+            seconds[call] = time.perf_counter() - start
+        rows.append({"num_sentences": size} | figures | seconds)
+    print_figures({"sizes": rows})
+
+
+if __name__ == "__main__":
+    flags.DEFINE_string("source", None, "The labelled text.", required=True)
+    flags.DEFINE_string("target", None, "The text to adapt to; without --lexicon, with distant labels.", required=True)
+    flags.DEFINE_string("lexicon", None, "Labels the target.")
+    flags.DEFINE_string("model", None, "Whose vocabulary to use.", required=True)
+    binary.run(main)

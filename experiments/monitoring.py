@@ -1,0 +1,112 @@
+"""Simulates `monitor`: how many runs with no shift ever alarm, and how soon a change from news to tweets is caught.
+
+Each run deals a corpus's documents into a reference and a rest, from which its batches are drawn.
+
+JAXSHIFT_DATA=DIR python -m experiments.monitoring      # 10 minutes on two cores
+"""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from absl import flags
+
+import jaxshift
+from experiments.records import Records
+from jaxshift import Corpus
+from jaxshift.advice.monitor.alarm import Evidence, weigh
+from jaxshift.advice.options import MonitorOptions
+from jaxshift.cli import output_flags
+from jaxshift.models import SentenceEncoder
+from jaxshift.shift.pair import Pair
+from jaxshift.shift.side import Side
+from launch import binary
+
+_BATCH, _REFERENCE, _POOL = 200, 800, 4000
+_OPTIONS = MonitorOptions()
+
+
+class _Stream:
+    """A corpus's documents, unlabelled as a batch would be, and embedded once."""
+
+    def __init__(self, name: str, encoder: SentenceEncoder, *, marked: bool) -> None:
+        documents = jaxshift.read(f"corpus:{name}").documents()
+        shuffled = (documents[index] for index in np.random.default_rng(0).permutation(len(documents)))
+        pool = self._filled(shuffled, _POOL)
+        self.documents = [
+            [dataclasses.replace(s, spans=None, document=s.document if marked else None) for s in own] for own in pool
+        ]
+        texts = [" ".join(sentence.tokens) for own in pool for sentence in own]
+        self._encoder, self._vectors = encoder, dict(zip(texts, encoder.encode(texts), strict=True))
+
+    @staticmethod
+    def _filled(documents: Iterator[Any], size: int) -> list[Any]:
+        taken: list[Any] = []
+        while size > 0 and (document := next(documents, None)) is not None:
+            taken.append(document)
+            size -= len(document)
+        return taken
+
+    def side(self, order: Iterator[int], size: int) -> Side:
+        """Takes documents until there are that many sentences."""
+        taken = self._filled((self.documents[index] for index in order), size)
+        corpus = Corpus([sentence for document in taken for sentence in document])
+        side = Side(corpus, encoder=self._encoder, max_sentences=_OPTIONS.max_sentences, seed=0)
+        side.vectors = np.stack([self._vectors[text] for text in side.sample_texts])
+        return side
+
+    def run(self, random: np.random.Generator, batches_from: "_Stream | None" = None) -> Iterator[dict[str, Evidence]]:
+        order = iter(random.permutation(len(self.documents)).tolist())
+        reference = self.side(order, _REFERENCE)
+        stream, rest = (batches_from, range(len(batches_from.documents))) if batches_from else (self, list(order))
+        while True:
+            yield weigh(Pair(reference, stream.side(iter(random.permutation(rest)), _BATCH), _OPTIONS), _OPTIONS)
+
+
+def _alarms(batches: Sequence[dict[str, Evidence]]) -> list[bool]:
+    return [any(own.is_significant for own in batch.values()) for batch in batches]
+
+
+def _without_shift(stream: _Stream, runs: Sequence[int]) -> dict[str, Any]:
+    found = [list(itertools.islice(stream.run(np.random.default_rng(run)), _OPTIONS.horizon)) for run in runs]
+    tests = [own for run in found for batch in run for own in batch.values()]
+    return {
+        "num_runs": len(found),
+        "num_runs_that_alarm": sum(any(_alarms(run)) for run in found),
+        "num_tests": len(tests),
+        "num_that_cannot_tell": sum(own.is_significant is None for own in tests),
+        "num_with_p_at_most_0.01": sum(own.pvalue <= 0.01 for own in tests),
+    }
+
+
+def _with_shift(news: _Stream, tweets: _Stream, num_runs: int) -> dict[str, Any]:
+    delays = []
+    for run in range(num_runs):
+        batches = itertools.islice(news.run(np.random.default_rng(run), tweets), 2)
+        delays.append(next((number for number, batch in enumerate(batches, 1) if any(_alarms([batch]))), None))
+    return {"num_runs": num_runs, "caught_in_the_first": delays.count(1), "caught_in_the_second": delays.count(2)}
+
+
+def main() -> None:
+    values = flags.FLAGS
+    output_flags.keep_compiled_programs(values)
+    records = Records(values.output, {"batch": _BATCH, "reference": _REFERENCE, "horizon": _OPTIONS.horizon})
+    stream = functools.cache(functools.partial(_Stream, encoder=SentenceEncoder()))
+    records.fill(
+        "news to tweets", lambda: _with_shift(stream("conll2003", marked=True), stream("btc", marked=False), 20)
+    )
+    # Ten runs a row, so that little is lost if it is cut off.
+    for start in range(0, values.num_runs, 10):
+        for name, corpus, marked in (("news", "conll2003", True), ("unmarked news", "conll2003", False)):
+            runs = range(start, start + 10)
+            records.fill(f"{name}, from run {start}", lambda: _without_shift(stream(corpus, marked=marked), runs))  # noqa: B023
+
+
+if __name__ == "__main__":
+    flags.DEFINE_integer("num_runs", 50, "Of each kind without a shift.", 10)
+    flags.DEFINE_string("output", "experiments/results/monitoring.json", "The file of results.")
+    output_flags.define_cache(flags.FLAGS)
+    binary.run(main)

@@ -1,0 +1,1 @@
+"""What the studies plan, and the tables and plots that they make of the results."""

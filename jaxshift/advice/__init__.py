@@ -1,0 +1,1 @@
+"""From a shift to a decision: estimate, audit, rank and monitor."""

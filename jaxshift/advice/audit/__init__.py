@@ -1,0 +1,1 @@
+"""A true F1 from a few labelled sentences."""

@@ -1,0 +1,1 @@
+"""F1 without labels."""

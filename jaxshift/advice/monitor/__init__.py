@@ -1,0 +1,1 @@
+"""The same question of every new batch, with false alarms held down over many."""

@@ -1,0 +1,72 @@
+"""The settings of `estimate`, `audit` and `monitor`, checked before any work starts."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+
+from jaxshift import option_checks
+from jaxshift.errors import InputError
+from jaxshift.shift.options import CompareOptions
+
+# An alarm allows fewer than this many resamples to be as extreme as the batch.
+MOST_EXTREME = 5
+_MOST_RESAMPLES = 10**6
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SampleOptions:
+    """The options of `jaxshift.estimate`, which describes them, and those that `audit` shares."""
+
+    types: Sequence[str] | None = None
+    label_map: Mapping[str, str] | None = None
+    max_sentences: int = 2000
+    min_f1: float | None = None
+    by: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        option_checks.names(self, "types")
+        option_checks.label_map(self)
+        option_checks.whole(self, "max_sentences", 2)
+        option_checks.whole(self, "seed", 0, 2**32 - 1)
+        if self.min_f1 is not None:
+            option_checks.share(self, "min_f1")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AuditOptions(SampleOptions):
+    """The options of `jaxshift.audit`."""
+
+    max_sentences: int = 5000
+    budget: int = 100
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        option_checks.whole(self, "budget", 2)
+        if self.budget > self.max_sentences:
+            raise InputError(f"--budget is more than --max_sentences. Raise that to at least {self.budget}.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MonitorOptions(CompareOptions):
+    """The options of `jaxshift.monitor`. `num_resamples` is not one of them: the others fix it."""
+
+    max_sentences: int = 1000
+    num_resamples: int = 199
+    horizon: int = 100
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        option_checks.whole(self, "horizon", 1)
+        if self.resamples_for(len(self.tests)) > _MOST_RESAMPLES:
+            raise InputError(
+                f"--horizon={self.horizon} at --alpha={self.alpha:g} would take over {_MOST_RESAMPLES:,} resamples. "
+                "Shorten the one, raise the other, or run fewer --tests."
+            )
+
+    def level_for(self, num_tests: int) -> float:
+        """Returns the p-value that one test of one batch must reach."""
+        return self.alpha / self.horizon / max(num_tests, 1)
+
+    def resamples_for(self, num_tests: int) -> int:
+        return math.ceil(MOST_EXTREME / self.level_for(num_tests))

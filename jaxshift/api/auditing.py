@@ -1,0 +1,137 @@
+"""Auditing: choosing the sentences to label, and scoring taggers on them."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from jaxshift.advice.options import AuditOptions
+from jaxshift.api.corpora import CorpusLike, as_corpus
+from jaxshift.api.estimating import sample_of
+from jaxshift.api.taggers import ModelLike, as_tagger
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.reading import CorpusStream
+from jaxshift.corpus.sampling import Sample
+from jaxshift.errors import InputError
+from jaxshift.files import PathLike
+from jaxshift.models.tagger import Tagger
+
+if TYPE_CHECKING:
+    from jaxshift.advice.audit.planning import Contender
+    from jaxshift.advice.audit.results import Audit, AuditPlan
+
+_USAGE = (
+    "To choose sentences, give --output, and either --model and --target or --predictions. "
+    "To score them, give --plan and --labelled."
+)
+
+
+def _listed(given: Any, kinds: tuple[type, ...]) -> list[Any]:
+    """Tells a list of models or corpora from one that is itself a list, as a corpus in memory may be."""
+    is_several = isinstance(given, list | tuple) and all(isinstance(item, (str, os.PathLike, *kinds)) for item in given)
+    return list(given) if is_several else [given]
+
+
+def _from_predictions(given: Sequence[Any], options: AuditOptions) -> "tuple[Sample, Iterator[Contender]]":
+    from jaxshift.advice.audit.planning import Contender
+    from jaxshift.advice.guesses import stored_guesses
+
+    # Files that have the same sentences give the same sample.
+    first, *others = samples = [sample_of(predictions, options) for predictions in given]
+    for other in others:
+        pairs = itertools.zip_longest(first.sentences, other.sentences)
+        if other.population != first.population or any(not (a and b and a.tokens == b.tokens) for a, b in pairs):
+            raise InputError(
+                f"{other.name or 'The predictions'}: has other sentences or documents than "
+                f"{first.name or 'the first'}. Give each tool's output for the same tokens, in the same order."
+            )
+
+    def contender(number: int, sample: Sample) -> Contender:
+        guesses = stored_guesses(sample.sentences, sample.name)
+        types = list(dict.fromkeys(span.label for guess in guesses for span in guess.spans))
+        return Contender(sample.name or f"predictions {number}", types, guesses)
+
+    return first, itertools.starmap(contender, enumerate(samples, 1))
+
+
+def _run(model: ModelLike, sample: Sample, options: AuditOptions, max_length: int | None, dtype: str) -> "Contender":
+    from jaxshift.advice.audit.planning import Contender
+    from jaxshift.advice.guesses import guesses_of, scored_names
+
+    tagger = as_tagger(model, max_length, dtype)
+    scored_names(tagger.types, options.types, options.label_map, tagger.name)  # A mistyped type should not wait.
+    return Contender(tagger.name, tagger.types, guesses_of(tagger, sample.sentences))
+
+
+@overload
+def audit(*, plan: PathLike, labelled: CorpusLike, **options: Any) -> "Audit": ...
+@overload
+def audit(model: Any = None, target: CorpusLike | None = None, *, output: PathLike, **options: Any) -> "AuditPlan": ...
+def audit(  # type: ignore[misc]
+    model: ModelLike | Sequence[ModelLike] | None = None,
+    target: CorpusLike | None = None,
+    *,
+    predictions: CorpusLike | Sequence[Corpus | PathLike] | None = None,
+    budget: int = AuditOptions.budget,
+    output: PathLike | None = None,
+    to: str | None = None,
+    plan: PathLike | None = None,
+    labelled: CorpusLike | None = None,
+    types: Sequence[str] | None = None,
+    label_map: Mapping[str, str] | None = None,
+    max_sentences: int = AuditOptions.max_sentences,
+    min_f1: float | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    max_length: int | None = None,
+    dtype: str = "auto",
+) -> "AuditPlan | Audit":
+    """With `output`, chooses the sentences to label. With `plan` and `labelled`, gives the true F1 from their labels.
+
+    Args:
+        model: One tagger, or several to tell apart: Hugging Face names, folders or `Tagger`s.
+        target: The text to audit them on. A file is sampled as it is read.
+        predictions: In place of both, the text as one or several tools tagged it, each entity with a score.
+        budget: How many sentences to label.
+        output: A folder for the tasks and the plan; or a .json file for Label Studio, or a .jsonl one for doccano.
+        to: "label_studio" or "doccano", if only one is wanted.
+        plan: The plan's file, or the `output` that it was written with.
+        labelled: The tool's export. It may be partial, in any order, and cut into other tokens.
+        types: The entity types that count; by default those that all the taggers have.
+        label_map: Type names to unify beyond the usual ones, such as `{"facility": "ORG", "movie": "O"}`.
+        max_sentences: How many of the target's to tag, and choose from.
+        min_f1: The F1 that is good enough, from 0 to 1.
+        seed: Fixes the choice.
+        overwrite: Whether an earlier plan and its tasks may be replaced.
+        max_length: As in `load_tagger`.
+        dtype: As in `load_tagger`.
+    """
+    from jaxshift.advice.audit import corrections, planning, scores, tasks
+    from jaxshift.advice.audit.plan import Plan
+
+    options = AuditOptions(
+        types=types, label_map=label_map, max_sentences=max_sentences, min_f1=min_f1, budget=budget, seed=seed
+    )
+    is_given = [value is not None for value in (model, target, predictions, output)]
+    if labelled is not None and plan is not None and not any(is_given):
+        stored = Plan.read(tasks.find_plan(plan))
+        return scores.score(stored, corrections.read_corrections(stored, as_corpus(labelled), label_map), min_f1=min_f1)
+    if labelled is not None or output is None or is_given[:3] not in ([True, True, False], [False, False, True]):
+        raise InputError(_USAGE)
+    files = tasks.file_names(output, to, plan, overwrite=overwrite)
+    given = _listed(model, (Tagger,)) if target is not None else _listed(predictions, (Corpus, CorpusStream))
+    if not given:
+        raise InputError(_USAGE)
+    if target is not None:
+        sample = sample_of(target, options)
+        contenders = [_run(own, sample, options, max_length, dtype) for own in given]
+    else:
+        sample, found = _from_predictions(given, options)
+        contenders = list(found)
+    names = [own.name for own in contenders]
+    distinct = [
+        own._replace(name=f"{own.name} ({number})") if names.count(own.name) > 1 else own
+        for number, own in enumerate(contenders, 1)
+    ]
+    return planning.make_plan(dataclasses.replace(sample, name=sample.name or "target"), distinct, options, files)

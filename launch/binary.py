@@ -1,0 +1,24 @@
+"""Starts a binary so that bad input ends in one message."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from absl import app
+
+from jaxshift.errors import InputError
+from jaxshift.report.wording import visible
+
+
+def run(main: Callable[[], int | None]) -> None:
+    def guarded(argv: Sequence[str]) -> int | None:
+        try:
+            if argv[1:]:
+                raise InputError(f"Unexpected argument {argv[1]!r}. Write inputs as --flag=value.")
+            return main()
+        except InputError as error:
+            print(f"error: {visible(str(error))}", file=sys.stderr)
+            return 1
+
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    app.run(guarded)

@@ -1,0 +1,89 @@
+"""A job: one run of a binary that prints a JSON object."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import pathlib
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jaxshift import Corpus, InputError
+from jaxshift.training.manifest import describe
+
+_LONGEST_NAME = 120
+
+
+def file_name(text: str) -> str:
+    """Returns a name that any file system takes."""
+    name = re.sub(r"[^\w.+=]+", "-", text).strip("-.") or "unnamed"
+    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_digest(text)[:8]}"
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _digest_of_files(path: pathlib.Path) -> str:
+    files = sorted(file for file in [path, *path.rglob("*")] if file.is_file())
+    return _digest(
+        [(file.relative_to(path).as_posix(), hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+    )
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Job:
+    """What to run.
+
+    Attributes:
+        name: Names its result and its folder.
+        module: The binary, as `python -m` takes it.
+        flags: Its flags; None leaves one out, and a list is joined by commas. A `Corpus` is saved for the job to read,
+            a `Path` counts by its contents, and another `Job` runs first and stands for its workdir.
+        trains: Whether the binary takes `--workdir` and the flags that join hosts.
+        alone: Whether it takes times, so that nothing may run beside it.
+    """
+
+    name: str
+    module: str
+    flags: Mapping[str, Any]
+    trains: bool = False
+    alone: bool = False
+
+    def values(self) -> Iterator[tuple[str, list[Any]]]:
+        """Yields each flag that is given, and its one or several values."""
+        for flag, value in self.flags.items():
+            if value is not None and not (isinstance(value, list | tuple) and not value):
+                yield flag, list(value) if isinstance(value, list | tuple) else [value]
+
+    @property
+    def needs(self) -> list["Job"]:
+        return [value for _, values in self.values() for value in values if isinstance(value, Job)]
+
+    @functools.cached_property
+    def identity(self) -> dict[str, Any]:
+        """Its settings and the checksums of its data: a result stands for this job only if it has the same."""
+        settings, data = {}, {}
+        for flag, values in self.values():
+            for value in values:
+                if isinstance(value, Corpus):
+                    data[value.name] = {key: item for key, item in describe(value).items() if key != "name"}
+                elif isinstance(value, pathlib.Path):
+                    data[value.name] = {"sha256": _digest_of_files(value)}
+                elif isinstance(value, Job):
+                    data[value.name] = {"sha256": _digest(value.identity)}
+                elif "\n" in str(value):
+                    raise InputError(f"--{flag} holds a line break, which a flag file cannot. Remove it.")
+            shown = [value.name if isinstance(value, Corpus | pathlib.Path | Job) else value for value in values]
+            settings[flag] = shown[0] if len(shown) == 1 else shown
+        return {"module": self.module, "settings": settings, "data": data}
+
+    def differences(self, stored: Mapping[str, Any]) -> list[str]:
+        """Returns a phrase for each way in which an earlier job of this name was another."""
+        (old, new), (old_data, new_data) = ((stored[part], self.identity[part]) for part in ("settings", "data"))
+        return [
+            f"--{flag} was {old.get(flag, 'not given')} and is now {new.get(flag, 'not given')}"
+            for flag in old | new
+            if old.get(flag) != new.get(flag)
+        ] + [f"{name} has changed" for name in old_data if new_data.get(name, old_data[name]) != old_data[name]]

@@ -1,0 +1,97 @@
+import json
+import shutil
+import signal
+
+import numpy as np
+import pytest
+
+import jaxshift
+from jaxshift import Corpus, InputError
+from jaxshift.models import SentenceEncoder
+from tests import synthetic
+from tests.conftest import ROOT
+from tests.runs import finish, launch
+
+WORDS = {"tests": ["words"]}
+SOURCE = synthetic.independent(np.random.default_rng(0), 120)
+
+
+def batch(seed, prefix="w", size=60):
+    return synthetic.without(synthetic.independent(np.random.default_rng(seed), size, prefix=prefix), "spans")
+
+
+def test_it_is_quiet_until_the_text_changes_and_resamples_enough_for_its_horizon(tmp_path):
+    assert [jaxshift.monitor(SOURCE, batch(seed), tmp_path, **WORDS).alarm for seed in range(1, 6)] == [False] * 5
+    result = jaxshift.monitor(SOURCE, batch(6, "other"), tmp_path, **WORDS)
+    assert (result.alarm, [old.number for old in result.history]) == (True, [1, 2, 3, 4, 5, 6])
+    assert result.batch.tests["words"].pvalue <= result.batch.threshold == 0.05 / 100
+    assert (tmp_path / "report.html").read_text().count("<circle") == 6
+    assert jaxshift.monitor(SOURCE, batch(7, "other"), tmp_path, min_distance=1.5, **WORDS).alarm is False
+
+
+def test_a_shift_that_one_comparison_would_report_is_not_enough(tmp_path):
+    batches = (Corpus([*batch(1), *batch(2, "other", size)]) for size in range(1, 20))
+    slight = next(own for own in batches if jaxshift.compare(SOURCE, own, num_resamples=199, **WORDS).shifted)
+    assert jaxshift.monitor(SOURCE, slight, tmp_path, **WORDS).alarm is False
+
+
+def test_a_batch_too_small_to_alarm_says_so(tmp_path):
+    result = jaxshift.monitor(SOURCE, batch(1, "other", 2), tmp_path, **WORDS)
+    assert (result.alarm, "larger batches" in result.warnings[-1]) == (None, True)
+
+
+def test_a_repeated_batch_counts_once_in_whatever_order(tmp_path):
+    first = jaxshift.monitor(SOURCE, batch(1, "other"), tmp_path, **WORDS)
+    again = jaxshift.monitor(SOURCE, batch(1, "other")[::-1], tmp_path, **WORDS)
+    assert (again.repeated, again.alarm, again.history) == (True, True, first.history)
+
+
+def test_the_reference_is_embedded_once_and_again_if_its_file_is_damaged(tmp_path, tiny_encoder, monkeypatch):
+    sizes, encode, state = [], SentenceEncoder.encode, tmp_path / "state"
+    monkeypatch.setattr(SentenceEncoder, "encode", lambda self, texts: sizes.append(len(texts)) or encode(self, texts))
+    for seed in (1, 2, 3):
+        jaxshift.monitor(SOURCE, batch(seed), state, encoder=tiny_encoder, tests=["embeddings"])
+        if seed == 2:
+            (state / "reference.npz").write_bytes((state / "reference.npz").read_bytes()[:999])
+    assert (sizes, state.stat().st_mode & 0o077) == ([120, 60, 60, 120, 60], 0)
+    assert not any(b"w0 " in path.read_bytes() for path in state.glob("*.*"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"), [({"source": SOURCE[1:]}, "--source was"), ({"seed": 1}, "--seed was 0")], ids=range(2)
+)
+def test_another_reference_is_refused(tmp_path, changes, message):
+    jaxshift.monitor(SOURCE, batch(1), tmp_path, **WORDS)
+    with pytest.raises(InputError, match=message):
+        jaxshift.monitor(**{"source": SOURCE, "target": batch(2), "state": tmp_path} | WORDS | changes)
+
+
+KILL_BEFORE_THE_RENAME = """
+import os, sys
+def watch(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("history.jsonl"):
+        os.kill(os.getpid(), 9)
+sys.addaudithook(watch)
+"""
+
+
+def test_it_survives_a_kill_and_several_runs_at_once(tmp_path):
+    for name, corpus in {"source": SOURCE, "quiet": batch(1), "loud": batch(2, "other")}.items():
+        jaxshift.convert(corpus, tmp_path / f"{name}.jsonl")
+    common = "monitor", f"--source={tmp_path}/source.jsonl", f"--state={tmp_path}/state", "--tests=words", "--json"
+    quiet, loud = ([*common, f"--target={tmp_path}/{name}.jsonl"] for name in ("quiet", "loud"))
+    finish(launch(quiet, prelude=KILL_BEFORE_THE_RENAME), -signal.SIGKILL)
+    running = [(launch(quiet), 0), (launch(loud), 3), (launch(loud), 3)]
+    assert sorted(json.loads(finish(*pair)[0])["repeated"] for pair in running) == [False, False, True]
+    history = [json.loads(line) for line in (tmp_path / "state/history.jsonl").read_text().splitlines()]
+    assert ([old["number"] for old in history], sorted(old["alarm"] for old in history)) == ([1, 2], [False, True])
+
+
+def test_a_state_of_version_1_goes_on_and_a_damaged_line_is_named(cli, tmp_path):
+    history = shutil.copytree(ROOT / "tests/fixtures/stored/monitor-v1", tmp_path / "state") / "history.jsonl"
+    stored = history.read_text()
+    command = "monitor", "--source=demo:wire", "--target=demo:posts", f"--state={history.parent}", "--tests=words"
+    status, out, _ = cli(*command)
+    assert (status, "demo:tickets" in out, history.read_text().startswith(stored)) == (3, True, True)
+    history.write_text(f"{stored}{{\n")
+    assert "history.jsonl:2: is damaged" in cli(*command)[2]

@@ -1,0 +1,138 @@
+"""The three studies from their flag files to their tables, on invented OntoNotes and i2b2 files and a tiny model."""
+
+import csv
+import re
+
+import pytest
+from absl import flags
+
+import jaxshift
+from experiments import adaptation_study, shift_study, transfer_study
+from experiments.studies import common_flags
+from experiments.studies.adaptation_plan import Planner, parse_method
+from jaxshift.errors import ModelUnavailableError
+from jaxshift.models.hub import model_files
+from tests import synthetic
+from tests.conftest import ROOT
+
+STUDIES = {"adaptation": adaptation_study, "shift": shift_study, "transfer": transfer_study}
+
+
+def write_ontonotes(path, corpus):
+    path.parent.mkdir(parents=True)
+    lines = [f"#begin document ({path.stem}); part 000"]
+    for sentence in corpus:
+        tags = {span.start: {"PER": "(PERSON)", "LOC": "(GPE)"}[span.label] for span in sentence.spans}
+        lines += [f"d 0 {i} {word} NN * - - - - {tags.get(i, '*')} -" for i, word in enumerate(sentence.tokens)] + [""]
+    path.write_text("\n".join([*lines, "#end document\n"]))
+
+
+def write_i2b2(path, corpus):
+    path.parent.mkdir(exist_ok=True)
+    texts = (re.sub(r"\bP\w\b", r'<PHI TYPE="PATIENT">\g<0></PHI>', " ".join(sentence.tokens)) for sentence in corpus)
+    records = "".join(f'<RECORD ID="{n}">\n<TEXT>\n{text}\n</TEXT>\n</RECORD>\n' for n, text in enumerate(texts))
+    path.write_text(f"<ROOT>\n{records}</ROOT>\n")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    for seed, (split, theirs) in enumerate({"train": "train", "dev": "development", "test": "test"}.items()):
+        jaxshift.convert(synthetic.spelled(40, seed=seed), folder / f"conll2003/{split}.txt", to="conll")
+        for genre, words in (("nw", "abcdij"), ("wb", "abcdkl")):
+            path = folder / f"ontonotes/data/{theirs}/data/english/annotations/{genre}/x/00/{split}.v4_gold_conll"
+            write_ontonotes(path, synthetic.spelled(20, seed=seed, words=words))
+    for seed, name in enumerate(("train_all", "test_all_groundtruth")):
+        write_i2b2(folder / f"i2b2/deid_surrogate_{name}_version2.xml", synthetic.spelled(30, seed=seed, words="abmn"))
+    (folder / "lexicon").mkdir()
+    for name in ("PER", "LOC"):
+        (folder / f"lexicon/{name}.txt").write_text(f"{name[0]}x\n{name[0]}y\n")
+    return folder
+
+
+@pytest.fixture
+def given(data, tmp_path, monkeypatch):
+    """Parses a committed flag file and some changes to it. No model of the hub is at hand."""
+
+    def only_folders(model):
+        if not model.startswith("/"):
+            raise ModelUnavailableError(f"{model}: not on this machine.")
+        return model_files(model)
+
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("experiments.studies.inputs.model_files", only_folders)
+
+    def parse(name, **changes):
+        STUDIES[name.partition("_")[0]].define_flags(values := flags.FlagValues())
+        changes = {"output": tmp_path, "data_dir": data} | changes
+        values(["study", f"--flagfile=launch/{name}.flags", *(f"--{flag}={value}" for flag, value in changes.items())])
+        return values
+
+    return parse
+
+
+def rows(folder, name):
+    return list(csv.DictReader((folder / "csv" / f"{name}.csv").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "launch").glob("*.flags")), ids=lambda path: path.stem)
+def test_each_flag_file_parses_and_states_its_hardware_and_time(given, path):
+    assert given(path.stem).output
+    assert all(f"# {topic}: " in path.read_text() for topic in ("Hardware", "Time"))
+
+
+def test_the_shift_study_gives_compares_statistics_and_names_what_is_missing(given, data, tiny_encoder, tmp_path):
+    assert shift_study.main(given("shift_paper", encoder=tiny_encoder, sizes="full", num_embedded="5,2000")) == 0
+    assert re.search("Missing, and left out: corpus:cerec, .*corpus:anem", (tmp_path / "tables.md").read_text())
+    [row] = [row for row in rows(tmp_path, "pairs_full") if {row["source"], row["target"]} == {"conll2003", "i2b2"}]
+    pair = (jaxshift.read(f"corpus:{row[role]}", data_dir=data) for role in ("source", "target"))
+    tests = jaxshift.compare(*pair, encoder=tiny_encoder, dedup=True).tests.values()
+    ours = [float(row[column]) for column in ("words", "labels", "MMD, 2000 a side")]
+    assert ours == pytest.approx([test.paper_statistic for test in tests], rel=1e-3)
+    assert (len(rows(tmp_path, "halves")), (tmp_path / "word_frequencies.svg").exists()) == (3, True)
+
+
+def test_the_transfer_study_runs_a_stand_in_beside_a_model_that_is_missing(given, tiny_encoder, tmp_path):
+    models = {"models": f"{tiny_encoder},dmis-lab/biobert-v1.1", "encoder": tiny_encoder}
+    training = {"learning_rate": 0.02, "start_epochs": 10, "epochs": 10, "sizes": 40}
+    assert transfer_study.main(given("transfer_small", **models, **training)) == 0
+    assert "dmis-lab/biobert-v1.1" in (tmp_path / "tables.md").read_text().splitlines()[2]
+    [matrix] = (path.stem for path in tmp_path.glob("csv/f1_*.csv"))
+    f1 = {row.pop("source ↓, target →"): row for row in rows(tmp_path, matrix)}
+    # Only i2b2 calls its people patients.
+    assert float(f1["i2b2"]["i2b2"]) > float(f1["conll2003"]["i2b2"]) == 0
+    assert rows(tmp_path, matrix.replace("f1", "correlation", 1))[0]["pairs"] == "6"
+
+
+def test_the_adaptation_study_runs_to_ontonotes_with_the_lexicon(given, tiny_encoder, tmp_path):
+    few = {"methods": "xpiece:objective=softmax,gold", "methods_once": "", "seeds": 0, "genres": "", "other_genres": ""}
+    assert adaptation_study.main(given("adaptation_small", model=tiny_encoder, learning_rate=0.02, **few)) == 0
+    plain, xpiece, gold = rows(tmp_path, "domains")
+    assert (plain["pair"], plain["paper's F1"], gold["method"]) == ("conll2003 → ontonotes", "0.7833", "gold")
+    assert float(xpiece["gain"]) == pytest.approx(float(xpiece["F1"]) - float(plain["F1"]))
+    [nearness] = rows(tmp_path, "nearness")
+    assert float(nearness["distant"]) < float(nearness["uniform"])
+    assert (len(rows(tmp_path, "kl")), len(rows(tmp_path, "solver"))) == (1, 5)
+
+
+def test_no_job_adapts_with_gold_labels_and_genres_come_from_ontonotes(given, tiny_encoder):
+    values = given("adaptation_small", model=tiny_encoder, mlm_model=tiny_encoder)
+    plan = Planner(values, common_flags.inputs(values)).plan()
+    targets = [job.flags["target"] for job in plan.jobs if "target" in job.flags]
+    assert (plan.genres, len(targets) > 20) == ({"ontonotes-nw", "ontonotes-wb"}, True)
+    assert not any(target.labelled or "test" in target.name for target in targets)
+    assert {job.flags["dev"].name for job in plan.jobs if "dev" in job.flags} == {"conll2003-dev"}
+
+
+def test_a_researchers_own_files_need_only_two_flags(given, data, tiny_encoder):
+    own = {"sources": f"news={data}/conll2003/{{split}}.txt", "targets": f"{data}/conll2003/dev.txt"}
+    values = given("adaptation_paper", model=tiny_encoder, genres="", other_genres="", **own)
+    job = Planner(values, common_flags.inputs(values)).plan().runs["news", "dev", tiny_encoder, "dann", 4]
+    assert [len(corpus) for corpus in (job.flags["source"], job.flags["target"], *job.flags["test"])] == [40, 24, 12]
+
+
+def test_options_belong_to_the_method_that_they_follow():
+    assert parse_method("xpiece:objective=joint+dann:width=8") == (
+        ["xpiece", "dann"],
+        {"xpiece.objective": "joint", "dann.width": "8"},
+    )
