@@ -53,7 +53,9 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set one up."""
     import jax
 
-    if not values.cache or jax.config.values["jax_compilation_cache_dir"]:
+    from jaxshift.models import devices
+
+    if not values.cache or devices.cache_can_hang() or jax.config.values["jax_compilation_cache_dir"]:
         return
     try:
         folder = private_cache(values.cache_dir, "compiled")

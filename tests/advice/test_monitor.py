@@ -30,7 +30,8 @@ def test_it_is_quiet_until_the_text_changes_and_resamples_enough_for_its_horizon
 
 
 def test_a_shift_that_one_comparison_would_report_is_not_enough(tmp_path):
-    batches = (Corpus([*batch(1), *batch(2, "other", size)]) for size in range(1, 20))
+    order = np.random.default_rng(0).permutation(60).tolist()
+    batches = (Corpus([*batch(1)[size:], *batch(2, "other", size)]).select(order) for size in range(2, 60, 2))
     slight = next(own for own in batches if jaxshift.compare(SOURCE, own, num_resamples=199, **WORDS).shifted)
     assert jaxshift.monitor(SOURCE, slight, tmp_path, **WORDS).alarm is False
 

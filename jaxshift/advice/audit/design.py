@@ -9,8 +9,9 @@ from jaxshift.advice.guesses import Guess
 
 # A rough variance of a sentence's errors. It only steers the draw: a poor guess costs precision, and adds no bias.
 _PER_SPAN, _PER_DOUBT, _PER_WORD = 0.08, 0.3, 0.004
-_PER_DISPUTE = 4.0
+_PER_DISPUTE = 25.0
 _UNIFORM_SHARE = 0.1
+_DRAWS_PER_STRATUM = 10
 WORDS, DOUBT, NEAR_MISSES, DISPUTES, FIRST_MODEL = range(5)
 
 
@@ -54,11 +55,13 @@ def inclusion_probabilities(known: Float[np.ndarray, "sentences features"], budg
 
 
 def draw(random: np.random.Generator, chances: Float[np.ndarray, " sentences"]) -> Int[np.ndarray, " budget"]:
-    """Takes evenly spaced sentences along their chances, sorted so that every kind gets its share.
+    """Takes evenly spaced sentences along their chances: stratum by stratum, in random order within each.
 
     They come back shuffled, so that the first few are a fair sample too.
     """
     order = np.lexsort((random.random(len(chances)), chances))
+    strata = np.cumsum(chances[order]) // _DRAWS_PER_STRATUM
+    order = order[np.lexsort((random.random(len(chances)), strata))]
     marks = random.random() + np.arange(round(chances.sum()))
     places = np.searchsorted(np.cumsum(chances[order]), marks, side="right").clip(max=len(order) - 1)
     return random.permutation(order[np.unique(places)])

@@ -13,7 +13,7 @@ from jaxtyping import Float
 from jaxshift.advice.audit import design
 
 LEVEL = 0.95
-_SENTENCES_PER_FEATURE = 6
+_SENTENCES_PER_FEATURE = 10
 # However alike the errors in a sample, an interval is never narrower than this many times its entities would give.
 _MOST_GAIN = 3
 

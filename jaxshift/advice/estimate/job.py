@@ -90,7 +90,7 @@ class Estimator:
         return _Group([part], found, misses, counts)
 
     def _is_doubtful(self, span: Span) -> bool:
-        return (span.score or 0) < self._threshold.confidence[0]
+        return (span.score or 0) < float(self._threshold.confidence[0])
 
     def _scores(self, group: _Group, types: Sequence[str], margin: float) -> dict[str, Any]:
         found, misses = ([s for own in spans for s in own if s.label in types] for spans in (group.found, group.misses))
