@@ -6,6 +6,8 @@ A source, target or genre is a corpus argument. One of the catalog keeps its tra
 {split} stands for those three words; any other corpus is split by document.
 """
 
+from typing import Any
+
 from absl import flags
 
 from experiments.studies import common_flags
@@ -37,7 +39,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "lexicon", None, "Labels targets that have no distant labels; by default the catalog's.", values
     )
-    numbers = {
+    numbers: dict[str, tuple[Any, str]] = {
         "epochs": (3.0, "Passes over the source."),
         "batch_size": (64, "Sentences in a step."),
         "learning_rate": (5e-5, "AdamW's highest rate."),

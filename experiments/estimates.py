@@ -47,7 +47,7 @@ def _measure(tagger: jaxshift.Tagger, source: jaxshift.Corpus, name: str) -> Row
     return row | {"source_f1": result.source_f1}
 
 
-def _cases(rows: Mapping[tuple[str, str], Row], kind: str, by_type: bool) -> list[tuple[str, str, float, float, float]]:
+def _cases(rows: Mapping[tuple[str, str], Row], kind: str, by_type: bool) -> list[tuple[Any, ...]]:
     """Returns the model, the target, the truth, the estimate and its sampling margin."""
     return [
         (*key, row["true"][label], *row[kind][label])

@@ -25,7 +25,7 @@ from jaxshift.shift.pair import Pair
 from jaxshift.shift.side import Side
 from launch import binary
 
-_BATCH, _REFERENCE, _POOL = 200, 800, 4000
+_BATCH, _REFERENCE, _POOL = 200, 1000, 4000
 _OPTIONS = MonitorOptions()
 
 
@@ -33,7 +33,10 @@ class _Stream:
     """A corpus's documents, unlabelled as a batch would be, and embedded once."""
 
     def __init__(self, name: str, encoder: SentenceEncoder, *, marked: bool) -> None:
-        documents = jaxshift.read(f"corpus:{name}").documents()
+        corpus = jaxshift.read(f"corpus:{name}")
+        # Tweets come a batch at a time in the order of their file, as a stream would bring them.
+        runs = [corpus[start : start + _BATCH] for start in range(0, len(corpus) - _BATCH, _BATCH)]
+        documents = runs if name == "btc" else corpus.documents()
         shuffled = (documents[index] for index in np.random.default_rng(0).permutation(len(documents)))
         pool = self._filled(shuffled, _POOL)
         self.documents = [

@@ -14,7 +14,7 @@ from etils import epath
 
 import jaxshift
 from jaxshift.files import PathLike, to_path, write_whole
-from launch.jobs import Job, file_name
+from launch.jobs import Job, checksum, file_name
 
 VERSION = 1
 SPEC, FLAGS, LOG, FAILURE, WORK = "job.json", "job.flags", "log.txt", "failure.txt", "work"
@@ -91,14 +91,14 @@ class Folders:
         self.result_path(job).unlink(missing_ok=True)
         self.of(job).rmtree(missing_ok=True)
 
-    def _argument(self, job: Job, value: Any) -> str:
+    def _argument(self, value: Any) -> str:
         if isinstance(value, Job):
             return os.fspath(self.of(value) / WORK)
         if isinstance(value, pathlib.Path):
             return os.fspath(value.resolve())
         if not isinstance(value, jaxshift.Corpus):
             return str(value)
-        digest = job.identity["data"][value.name]["sha256"]
+        digest = checksum(value)["sha256"]
         if (path := self.workdir / "data" / digest[:12] / f"{file_name(value.name)}.jsonl") not in self._saved:
             jaxshift.convert(value, path, overwrite=True)
             self._saved.add(path)
@@ -106,7 +106,8 @@ class Folders:
 
     def prepare(self, job: Job, *, keep_model: bool) -> None:
         """Writes all that `launch.run_job` needs."""
-        lines = [f"--{flag}={','.join(self._argument(job, v) for v in values)}" for flag, values in job.values()]
+        (self.of(job) / FAILURE).unlink(missing_ok=True)
+        lines = [f"--{flag}={','.join(self._argument(v) for v in values)}" for flag, values in job.values()]
         lines += [f"--workdir={self.of(job) / WORK}"] * job.trains
         write_text(self.of(job) / FLAGS, "\n".join(lines) + "\n")
         how = {"result": os.fspath(self.result_path(job)), "trains": job.trains, "keep_model": keep_model}

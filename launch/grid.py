@@ -35,7 +35,7 @@ def _checked(arguments: Sequence[str]) -> dict[str, Any]:
             raise flags.Error(f"unexpected argument {extra[0]!r}")
     except flags.Error as error:
         raise InputError(f"{' '.join(str(error).split())}. `jaxshift train --help` lists the flags.") from error
-    given = {name: known[name].value for name in known if known[name].present and name != "workdir"}
+    given: dict[str, Any] = {name: known[name].value for name in known if known[name].present and name != "workdir"}
     if repeated := [name for name in given if isinstance(known[name], flags.MultiFlag) and len(given[name]) > 1]:
         raise InputError(f"--{repeated[0]} is given twice, which a grid cannot pass on. Convert one corpus first.")
     return given

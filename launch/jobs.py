@@ -32,6 +32,12 @@ def _digest_of_files(path: pathlib.Path) -> str:
     )
 
 
+def checksum(value: "Corpus | pathlib.Path | Job") -> dict[str, Any]:
+    if isinstance(value, Corpus):
+        return {key: item for key, item in describe(value).items() if key != "name"}
+    return {"sha256": _digest(value.identity) if isinstance(value, Job) else _digest_of_files(value)}
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Job:
     """What to run.
@@ -64,15 +70,14 @@ class Job:
     @functools.cached_property
     def identity(self) -> dict[str, Any]:
         """Its settings and the checksums of its data: a result stands for this job only if it has the same."""
-        settings, data = {}, {}
+        settings: dict[str, Any] = {}
+        data: dict[str, Any] = {}
         for flag, values in self.values():
             for value in values:
-                if isinstance(value, Corpus):
-                    data[value.name] = {key: item for key, item in describe(value).items() if key != "name"}
-                elif isinstance(value, pathlib.Path):
-                    data[value.name] = {"sha256": _digest_of_files(value)}
-                elif isinstance(value, Job):
-                    data[value.name] = {"sha256": _digest(value.identity)}
+                if isinstance(value, Corpus | pathlib.Path | Job):
+                    name, described = value.name, checksum(value)
+                    while data.setdefault(name, described) != described:
+                        name += "'"  # Files in different folders may share a name.
                 elif "\n" in str(value):
                     raise InputError(f"--{flag} holds a line break, which a flag file cannot. Remove it.")
             shown = [value.name if isinstance(value, Corpus | pathlib.Path | Job) else value for value in values]

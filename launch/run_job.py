@@ -10,6 +10,7 @@ import os
 import pathlib
 import platform
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -57,13 +58,18 @@ def _cause(status: int, log: pathlib.Path) -> str:
     return lines[-1] if lines else f"It ended with status {status}."
 
 
-def run_job(folder: epath.Path, host_flags: Sequence[str], process_id: int) -> int:
-    """Returns 0, 1 for a failure, `CUT_OFF`, or `ELSEWHERE` if another sweep is running the job."""
+def run_job(folder: epath.Path, host_flags: Sequence[str], host: str) -> int:
+    """Returns 0, 1 for a failure, `CUT_OFF`, or `ELSEWHERE` if another sweep is running the job.
+
+    `host` names the log of a process that is not the first.
+    """
     if (spec := folders.read_json(folder / folders.SPEC)) is None:
         raise InputError(f"{folder}: holds no job. Give a folder that a sweep has made in its workdir.")
     how = spec.pop("how")
-    result, host_flags = to_path(how["result"]), host_flags if how["trains"] else ()
-    log_name = f"log-{process_id}.txt" if process_id else folders.LOG
+    if host_flags and not how["trains"]:
+        # One host runs it, and a pod's TPUs would wait for the others.
+        host_flags, os.environ["JAX_PLATFORMS"] = (), "cpu"
+    result, log_name = to_path(how["result"]), f"log-{host}.txt" if host else folders.LOG
     with contextlib.ExitStack() as stack:
         # Hosts that work together must all start; training keeps rivals out of its own workdir.
         if not host_flags:
@@ -74,7 +80,6 @@ def run_job(folder: epath.Path, host_flags: Sequence[str], process_id: int) -> i
             stack.callback(claim.release)
             if result.exists() and (not how["keep_model"] or (folder / folders.WORK / "model").exists()):
                 return 0
-        (folder / folders.FAILURE).unlink(missing_ok=True)
         # absl reads flag files, and a child writes its log, only on a local disk.
         scratch = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (scratch / folders.FLAGS).write_bytes((folder / folders.FLAGS).read_bytes())
@@ -104,17 +109,19 @@ def run_job(folder: epath.Path, host_flags: Sequence[str], process_id: int) -> i
 def main(argv: Sequence[str]) -> int:
     if len(argv) != 2:
         raise app.UsageError("Give one job's folder.")
-    host_flags, process_id = ["--distributed"] * flags.FLAGS.distributed, 0
+    host_flags = ["--distributed"] * flags.FLAGS.distributed
+    # A pod's workers are named NAME-w-0, NAME-w-1 and so on.
+    host = socket.gethostname().partition("-w-")[2] if host_flags else ""
     if flags.FLAGS.slurm_coordinator and int(os.environ["SLURM_NTASKS"]) > 1:
         # Spelled out, a process gets all its node's GPUs; JAX's own detection would give it one.
-        process_id = int(os.environ["SLURM_PROCID"])
+        host = os.environ["SLURM_PROCID"]
         host_flags = [
             f"--coordinator_address={flags.FLAGS.slurm_coordinator}",
             f"--num_processes={os.environ['SLURM_NTASKS']}",
-            f"--process_id={process_id}",
+            f"--process_id={host}",
         ]
     try:
-        return run_job(to_path(argv[1]), host_flags, process_id)
+        return run_job(to_path(argv[1]), host_flags, host.lstrip("0"))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -61,7 +61,7 @@ def queued(jobs: Sequence[Job], folders: Folders) -> dict[Job, str]:
 def _sbatch(name: str, body: str, folders: Folders, ours: Sequence[str], theirs: Sequence[str]) -> str:
     """Keeps the script beside Slurm's logs, submits it, and returns its id."""
     logs = folders.workdir / "slurm"
-    general = [f"--job-name={folders.output.name}", f"--chdir={os.getcwd()}", f"--output={logs}/%A_%a.out"]
+    general = [f"--job-name={folders.output.name}", f"--chdir={os.getcwd()}", f"--output={logs}/%j.out"]
     script = "".join(["#!/bin/bash\n", *(f"#SBATCH {shlex.quote(option)}\n" for option in (*general, *ours)), body])
     write_text(logs / f"{name}.sh", script)
     return _call("sbatch", "--parsable", *theirs, script=script).strip().partition(";")[0]

@@ -65,8 +65,9 @@ class Sweep:
         for name, count in collections.Counter(job.name for job in self._jobs).items():
             if count > 1:
                 raise InputError(f"{count} jobs would be called {name}. List each value once, under a name of its own.")
+        self._outdated = self._find_outdated()
 
-    def _drop_outdated(self) -> None:
+    def _find_outdated(self) -> set[Job]:
         outdated = {job: changes for job in self._jobs if (changes := self.folders.differences(job))}
         if outdated and not self._values.overwrite:
             job, changes = next(iter(outdated.items()))
@@ -74,42 +75,47 @@ class Sweep:
                 f"{self.folders.output}: holds {plural(len(outdated), 'job')} made with other settings or data; in "
                 f"{job.name}, {'; '.join(changes)}. Choose another --output, or pass --overwrite to run those again."
             )
-        for job in outdated:
-            self.folders.forget(job)
+        return set(outdated)
+
+    def _state(self, job: Job) -> State:
+        return State.WAITING if job in self._outdated else self.folders.state(job)
 
     def _unfinished(self) -> list[Job]:
         patterns = self._values.only or ["*"]
         chosen = [job for job in self._jobs if any(fnmatch.fnmatchcase(job.name, pattern) for pattern in patterns)]
         if not chosen:
             raise InputError(f"--only matches no job. Their names are like {self._jobs[-1].name}.")
-        wanted = {job for job in chosen if self.folders.state(job) != State.FINISHED}
+        wanted = {job for job in chosen if self._state(job) != State.FINISHED}
         # A result may have come without its model, as one from version control does.
         for job in reversed(self._jobs):
             for need in job.needs if job in wanted else ():
-                if self.folders.state(need) != State.FINISHED or not self.folders.has_model(need):
+                if self._state(need) != State.FINISHED or not self.folders.has_model(need):
                     wanted.add(need)
         return [job for job in self._jobs if job in wanted]
 
     def run(self) -> Results:
         """Runs or submits what is unfinished, and returns the results that there are."""
         values = self._values
-        self._drop_outdated()
         jobs = self._unfinished() if values.launcher != "none" else []
         held = slurm.queued(jobs, self.folders) if values.launcher == "slurm" else {}
         jobs = [job for job in jobs if job not in held]
         needed = {need for job in self._jobs for need in job.needs}
         for job in jobs:
+            if job in self._outdated:
+                self._outdated.remove(job)
+                self.folders.forget(job)
             self.folders.prepare(job, keep_model=values.keep_models or job in needed)
         if jobs and values.launcher == "slurm":
             cluster = slurm.Cluster(num_nodes=values.num_nodes, most_at_once=values.num_workers, options=values.sbatch)
             slurm.submit(jobs, held, self.folders, cluster, _gathering_command())
         elif jobs:
             local.run_locally(jobs, self.folders, num_workers=values.num_workers, distributed=values.launcher == "pod")
-        return {job: result for job in self._jobs if (result := read_json(self.folders.result_path(job)))}
+        current = (job for job in self._jobs if job not in self._outdated)
+        return {job: result for job in current if (result := read_json(self.folders.result_path(job)))}
 
     def finish(self, title: str, found: Sequence[tables.Table]) -> int:
         """Writes and prints the tables, lists what is not finished, and returns the exit status."""
-        states = {job: self.folders.state(job) for job in self._jobs}
+        states = {job: self._state(job) for job in self._jobs}
         counts = collections.Counter(states.values())
         remarks = [f"Jobs: {', '.join(f'{counts[state]} {state}' for state in State if counts[state])}."]
         remarks += [f"Missing, and left out: {', '.join(self._missing)}."] * bool(self._missing)

@@ -36,7 +36,11 @@ def _scores(tagger: jaxshift.Tagger, gold: jaxshift.Corpus, types: list[str] | N
 def main() -> None:
     values = flags.FLAGS
     label_map = flag_types.pairs_of("label_map", values.label_map)
-    tests = {name_of(test): reading_flags.read(test, values).unify_types(label_map) for test in values.test}
+    names = list(map(name_of, values.test))
+    tests = {
+        name if names.count(name) == 1 else test: reading_flags.read(test, values).unify_types(label_map)
+        for name, test in zip(names, values.test, strict=True)
+    }
     tagger = train.trained(values)
     assert tagger.training
     # Every process scores, since one that left early would take the others down.

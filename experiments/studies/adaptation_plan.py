@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from absl import flags
 
-from experiments.studies.inputs import Domain, Inputs, model_name, renamed, whole_numbers
+from experiments.studies.inputs import Domain, Inputs, check_names, model_name, renamed, whole_numbers
 from jaxshift import Corpus, InputError
 from jaxshift.adaptation.distant import bare_text
 from jaxshift.adaptation.registry import make_methods
@@ -62,6 +62,13 @@ def parse_method(spec: str) -> tuple[list[str], dict[str, str]]:
                 raise InputError(f"The method {spec} has an option with no value. Write it as {name}:OPTION=VALUE.")
             options[f"{name}.{key}"] = value
     return names, options
+
+
+def objective_of(job: Job) -> str | None:
+    """Returns the objective of a run of X-Piece alone, or of its random control."""
+    options = dict(item.split("=", 1) for item in job.flags.get("adapt_options", ()))
+    names = job.flags.get("adapt")
+    return options.get(f"{names[0]}.objective", "conditional") if names in (["xpiece"], ["random"]) else None
 
 
 def _only_types(domain: Domain, types: Sequence[str]) -> Domain:
@@ -131,7 +138,7 @@ class Planner:
 
     def _adapted_job(self, source: Domain, target: Domain, model: str, method: str, seed: int) -> Job | None:
         names, options = parse_method(method)
-        options = {k: v for k, v in self._shared_options() if k.rpartition(".")[0] in names} | options
+        options = {k: v for k, v in self._shared_options() if k.rpartition(".")[0] in (*names, "distant")} | options
         methods, _ = make_methods(names, options)
         given = self._training_flags(source, [target], model, seed)
         given |= {"adapt": names, "adapt_options": [f"{key}={value}" for key, value in options.items()]}
@@ -179,7 +186,19 @@ class Planner:
                 "solver", "experiments.jobs.time_solver", {"source": source.train} | common, alone=True
             )
 
+    def _check(self) -> None:
+        values = self._values
+        check_names([*values.sources, *values.targets, *values.genres, *values.other_genres])
+        specs = (*values.methods, *values.methods_once, *values.genre_methods)
+        planned = {name for spec in specs for name in parse_method(spec)[0]} | {"distant"}
+        for key, _ in self._shared_options():
+            if key.rpartition(".")[0] not in planned:
+                raise InputError(
+                    f"--adapt_options names {key}, which is no option of the study's methods. Leave it out."
+                )
+
     def plan(self) -> Plan:
+        self._check()
         values = self._values
         main = itertools.product(
             self._domains(values.sources, values.types), self._domains(values.targets, values.types)

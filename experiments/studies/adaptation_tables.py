@@ -10,7 +10,7 @@ from absl import flags
 from etils import epath
 
 from experiments.studies import plots, published
-from experiments.studies.adaptation_plan import PLAIN, Plan, parse_method
+from experiments.studies.adaptation_plan import PLAIN, Plan, objective_of
 from experiments.studies.inputs import model_name
 from experiments.studies.intervals import LEVEL, mean_f1
 from launch.sweep import Results
@@ -33,6 +33,7 @@ class Scores:
 
     def __init__(self, plan: Plan, results: Results) -> None:
         self.counts: dict[Arm, dict[int, Any]] = collections.defaultdict(dict)
+        self.objectives = {Arm(*run[:4]): objective_of(job) for run, job in plan.runs.items()}
         for run, job in plan.runs.items():
             if job in results:
                 self.counts[Arm(*run[:4])][run.seed] = results[job]["scores"][f"{run.target}-test"]["by_block"]
@@ -47,12 +48,6 @@ class Scores:
         return mean_f1(*(np.array([side[seed] for seed in seeds]) for side in (own, other)))
 
 
-def _objective(method: str) -> str | None:
-    """Returns the objective of a method that is X-Piece alone."""
-    names, options = parse_method(method)
-    return options.get("xpiece.objective", "conditional") if names == ["xpiece"] else None
-
-
 def _score_rows(scores: Scores, arms: list[Arm], main_model: str) -> Iterator[list[Cell]]:
     papers = published.adaptation()
     for arm in arms:
@@ -63,7 +58,7 @@ def _score_rows(scores: Scores, arms: list[Arm], main_model: str) -> Iterator[li
             len(scores.counts[arm]),
             scores.f1(arm),
             scores.gain(arm, PLAIN),
-            scores.gain(arm, _CONTROL) if _objective(arm.method) else None,
+            scores.gain(arm, _CONTROL) if scores.objectives[arm] else None,
             theirs if arm.model == main_model else None,
             theirs - their_plain if theirs and their_plain and arm.method != PLAIN else None,
         ]
@@ -75,7 +70,8 @@ def _method_note(values: flags.FlagValues, epochs: float) -> str:
     return (
         f"{values.model}{f' on at most {samples} sentences' if samples else ''}; {epochs:g} epochs, batch "
         f"{values.batch_size}, rate {values.learning_rate:g}. F1 in points, with {LEVEL:.0%} intervals over seeds "
-        f"and test text; gains are paired. gold is the plain tagger tuned on {values.num_gold} sentences of the "
+        f"and test text, or with one seed, over the text alone; gains "
+        f"are paired. gold is the plain tagger tuned on {values.num_gold} sentences of the "
         "target's dev split. The paper used bert-base-cased on whole corpora."
     )
 
@@ -92,7 +88,7 @@ def _score_tables(plan: Plan, scores: Scores, values: flags.FlagValues) -> Itera
 
 def _kl_rows(plan: Plan, scores: Scores, results: Results) -> Iterator[list[Any]]:
     for arm in scores.counts:
-        objective, cuts = ("conditional", _CONTROL) if arm.method == _CONTROL else (_objective(arm.method), "xpiece")
+        objective, cuts = scores.objectives[arm], _CONTROL if arm.method.startswith(_CONTROL) else "xpiece"
         if objective and (job := plan.cuts.get(arm[:2])) in results and (gain := scores.gain(arm, PLAIN)):
             measured = results[job]["objectives"][objective]
             kls = (measured["kl"].get(labels) for labels in ("distant", "gold"))

@@ -27,6 +27,14 @@ def named(argument: str) -> tuple[str, str]:
     return file_name(stem), argument
 
 
+def check_names(arguments: Iterable[str]) -> None:
+    """Raises if two corpora would go by one name."""
+    first: dict[str, str] = {}
+    for name, argument in map(named, arguments):
+        if first.setdefault(name, argument) != argument:
+            raise InputError(f"Two corpora would be called {name}. Name them, as in old=a/train.txt,new=b/train.txt.")
+
+
 def model_name(model: str) -> str:
     return file_name(pathlib.PurePath(model).name)
 
@@ -78,11 +86,7 @@ class Inputs:
 
     def corpora(self, arguments: Sequence[str]) -> dict[str, Corpus]:
         """Returns each corpus by its argument, pooled and without repeats as in Li & Groth."""
-        names = [named(argument)[0] for argument in arguments]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(
-                f"Two corpora would be called {twice[0]}. Name them, as in old=a/train.txt,new=b/train.txt."
-            )
+        check_names(arguments)
         found = {argument: self.corpus(argument, name) for name, argument in map(named, arguments)}
         return {argument: corpus.dedup() for argument, corpus in found.items() if corpus is not None}
 

@@ -10,7 +10,11 @@ from jaxtyping import Array, Bool, Float
 
 from jaxshift import option_checks
 from jaxshift.adaptation.method import Features, Method
+from jaxshift.adaptation.task import Task
 from jaxshift.models.losses import masked_mean
+from jaxshift.models.tagger import Tagger
+
+_OVERRUN = 1.2
 
 
 @jax.custom_jvp
@@ -79,3 +83,11 @@ class DANN(Method):
         accuracy = (features.mean(logits <= 0, features.is_source) + features.mean(logits > 0, features.is_target)) / 2
         loss = domain_loss(logits, features.is_source, features.is_target, axis_name=features.axis_name)
         return loss, {"accuracy": accuracy, "lambda": strength}
+
+    def after(self, tagger: Tagger, task: Task) -> Tagger:
+        if (loss := task.trainer.reports[self.name]["final_loss"]) > _OVERRUN:
+            task.warn(
+                f"DANN's discriminator ended far worse than chance (loss {loss:.2f}, against 0.69), so the encoder "
+                f"is swinging past it, which can ruin a tagger. Lower {self.name}.strength or --learning_rate."
+            )
+        return tagger

@@ -38,7 +38,7 @@ def detailed(
 ) -> DetailedComparison:
     estimate = Estimator(evidence, options).estimate() if evidence else None
     return DetailedComparison(
-        **vars(whole) | {"warnings": (*whole.warnings, *(estimate.warnings if estimate else ()))},
+        **vars(dataclasses.replace(whole, warnings=(*whole.warnings, *(estimate.warnings if estimate else ())))),
         estimate=estimate,
         predicted_types=_predicted_types(evidence, whole.options) if evidence else None,
         by=options.by,

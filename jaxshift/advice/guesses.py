@@ -62,6 +62,11 @@ def stored_guesses(sentences: Sequence[Sentence], name: str) -> list[Guess]:
     return [Guess(sentence.spans or ()) for sentence in sentences]
 
 
+def types_in(guesses: Sequence[Guess], wanted: Sequence[str] | None) -> list[str]:
+    """Returns the types that a tool is taken to know. One that the user wants counts, even if it is never found."""
+    return list(dict.fromkeys([*(span.label for guess in guesses for span in guess.spans), *(wanted or ())]))
+
+
 def scored_names(
     known: Sequence[str], types: Sequence[str] | None, label_map: Mapping[str, str] | None, owner: str
 ) -> dict[str, str]:

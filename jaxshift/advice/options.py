@@ -58,11 +58,18 @@ class MonitorOptions(CompareOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         option_checks.whole(self, "horizon", 1)
+        if self.resampling == "rotation":
+            raise InputError("--resampling=rotation cannot give p-values as small as an alarm needs. Use auto.")
         if self.resamples_for(len(self.tests)) > _MOST_RESAMPLES:
             raise InputError(
                 f"--horizon={self.horizon} at --alpha={self.alpha:g} would take over {_MOST_RESAMPLES:,} resamples. "
                 "Shorten the one, raise the other, or run fewer --tests."
             )
+
+    @property
+    def wanted_deals(self) -> int:
+        # Far more than the resamples: among few blocks, a run of the reference's oddest is as extreme as a real shift.
+        return self.resamples_for(len(self.tests)) ** 3
 
     def level_for(self, num_tests: int) -> float:
         """Returns the p-value that one test of one batch must reach."""

@@ -1,9 +1,8 @@
 """Auditing: choosing the sentences to label, and scoring taggers on them."""
 
 import dataclasses
-import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from jaxshift.advice.options import AuditOptions
@@ -33,26 +32,25 @@ def _listed(given: Any, kinds: tuple[type, ...]) -> list[Any]:
     return list(given) if is_several else [given]
 
 
-def _from_predictions(given: Sequence[Any], options: AuditOptions) -> "tuple[Sample, Iterator[Contender]]":
+def _from_predictions(given: Sequence[Any], options: AuditOptions) -> "tuple[Sample, list[Contender]]":
     from jaxshift.advice.audit.planning import Contender
-    from jaxshift.advice.guesses import stored_guesses
+    from jaxshift.advice.guesses import stored_guesses, types_in
+    from jaxshift.advice.respelling import aligned_with
 
-    # Files that have the same sentences give the same sample.
-    first, *others = samples = [sample_of(predictions, options) for predictions in given]
-    for other in others:
-        pairs = itertools.zip_longest(first.sentences, other.sentences)
-        if other.population != first.population or any(not (a and b and a.tokens == b.tokens) for a, b in pairs):
-            raise InputError(
-                f"{other.name or 'The predictions'}: has other sentences or documents than "
-                f"{first.name or 'the first'}. Give each tool's output for the same tokens, in the same order."
+    if len(given) > 1:
+        first, *others = (own.whole() if isinstance(own, CorpusStream) else as_corpus(own) for own in given)
+        given = [first]
+        # With the first one's words and documents, each gives the same sample.
+        for other in (aligned_with(first, own) for own in others):
+            pairs = zip(first, other, strict=True)
+            given.append(
+                dataclasses.replace(other, sentences=[dataclasses.replace(a, spans=b.spans) for a, b in pairs])
             )
-
-    def contender(number: int, sample: Sample) -> Contender:
+    samples, contenders = [sample_of(predictions, options) for predictions in given], []
+    for number, sample in enumerate(samples, 1):
         guesses = stored_guesses(sample.sentences, sample.name)
-        types = list(dict.fromkeys(span.label for guess in guesses for span in guess.spans))
-        return Contender(sample.name or f"predictions {number}", types, guesses)
-
-    return first, itertools.starmap(contender, enumerate(samples, 1))
+        contenders.append(Contender(sample.name or f"predictions {number}", types_in(guesses, options.types), guesses))
+    return samples[0], contenders
 
 
 def _run(model: ModelLike, sample: Sample, options: AuditOptions, max_length: int | None, dtype: str) -> "Contender":
@@ -127,8 +125,7 @@ def audit(  # type: ignore[misc]
         sample = sample_of(target, options)
         contenders = [_run(own, sample, options, max_length, dtype) for own in given]
     else:
-        sample, found = _from_predictions(given, options)
-        contenders = list(found)
+        sample, contenders = _from_predictions(given, options)
     names = [own.name for own in contenders]
     distinct = [
         own._replace(name=f"{own.name} ({number})") if names.count(own.name) > 1 else own

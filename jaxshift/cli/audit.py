@@ -34,7 +34,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> int:
     given = advice_flags.keywords(values, *_FOR_CHOOSING, "output", "plan", "min_f1", "overwrite")
-    models, predictions = (flag_types.listed(values[name].value) for name in ("model", "predictions"))
+    models, predictions = (flag_types.listed(getattr(values, name)) for name in ("model", "predictions"))
     if values.labelled is not None:
         flag_types.warn_unused(values, _FOR_CHOOSING, "on scoring, since the plan fixes it")
         given["labelled"] = reading_flags.read(values.labelled, values, "labelled")

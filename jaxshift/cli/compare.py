@@ -26,7 +26,9 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
-    keywords = shift_flags.keywords(values) | {name: values[name].value for name in ("model", "types", "min_f1", "by")}
+    keywords = shift_flags.keywords(values) | {
+        name: getattr(values, name) for name in ("model", "types", "min_f1", "by")
+    }
     if values.model is None:
         flag_types.warn_unused(values, ("types", "min_f1"), "without --model")
     source, target = (reading_flags.read(getattr(values, role), values, role) for role in ("source", "target"))

@@ -26,9 +26,10 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> int:
-    given = advice_flags.keywords(values, *_OPTIONS) | {"min_distance": shift_flags.min_distance(values)}
+    given = advice_flags.keywords(values, *_OPTIONS)
+    given["min_distance"] = shift_flags.min_distance(values)
     MonitorOptions(**given)  # A mistyped number should not wait for the files.
-    source, target = (reading_flags.read(values[role].value, values, role) for role in ("source", "target"))
+    source, target = (reading_flags.read(getattr(values, role), values, role) for role in ("source", "target"))
     output_flags.keep_compiled_programs(values)
     result = api.monitor(source, target, values.state, encoder=values.encoder, **given)
     roles = {"source": values.source, "target": values.target}

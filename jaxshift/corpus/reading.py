@@ -54,6 +54,11 @@ class CorpusStream:
         self._options = dataclasses.replace(self._options, wants=counting)
         return self
 
+    def whole(self) -> Corpus:
+        with progress_bar(f"Reading {self.name}"):
+            sentences = list(self)
+        return _corpus(sentences, self.name, "+".join(sorted(self.formats)), self.notes)
+
     def __iter__(self) -> Iterator[Sentence]:
         # Documents are named from below the folder that all the files share.
         levels = zip(*(path.parts for path in self._paths), strict=False)
@@ -96,10 +101,7 @@ def _corpus(sentences: list[Sentence], name: str, format: str | None, notes: Ite
 
 def read_corpus(argument: str, options: ReadOptions) -> Corpus:
     """Returns the sentences of all the files that `argument` names."""
-    stream = CorpusStream(argument, options)
-    with progress_bar(f"Reading {argument}"):
-        sentences = list(stream)
-    return _corpus(sentences, argument, "+".join(sorted(stream.formats)), stream.notes)
+    return CorpusStream(argument, options).whole()
 
 
 def read_data(data: Any, options: ReadOptions) -> Corpus:

@@ -105,7 +105,7 @@ class _Reservoir:
         self._trim(self._budget)
         if self._size >= self._budget and len(self._heap) >= _FEWEST_UNITS and priority > -self._heap[0][0]:
             return None
-        heapq.heappush(self._heap, (-priority, self.num_units, unit := []))
+        heapq.heappush(self._heap, (-priority, self.num_units, unit := list[Sentence]()))
         return unit
 
     def add(self, unit: list[Sentence] | None, sentence: Sentence) -> None:

@@ -11,6 +11,7 @@ from jaxshift.errors import InputError, suggest
 TESTS = ("words", "labels", "embeddings")
 SCHEMES = ("auto", "documents", "blocks", "sentences", "rotation")
 LEVEL = 0.95
+WANTED_DEALS = 400
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,11 @@ class CompareOptions:
         for distance in map(self.min_distance_of, TESTS):
             if not isinstance(distance, numbers.Real) or not 0 <= distance <= 2:
                 raise InputError(f"--min_distance is {distance}. Give a distance as the tests report it, such as 0.05.")
+
+    @property
+    def wanted_deals(self) -> int:
+        """In how many ways blocks must be able to be dealt, for a p-value as small as a verdict needs."""
+        return WANTED_DEALS
 
     def min_distance_of(self, test: str) -> float:
         return self.min_distance.get(test, 0.0) if isinstance(self.min_distance, Mapping) else self.min_distance

@@ -138,7 +138,13 @@ class Pair:
     def _test_units(self) -> Units:
         if self._options.resampling == "rotation":
             return ring_units(self._source, self._target)
-        return choose_units(self._source, self._target, self._options.resampling, seed=self._options.seed)
+        return choose_units(
+            self._source,
+            self._target,
+            self._options.resampling,
+            seed=self._options.seed,
+            wanted_deals=self._options.wanted_deals,
+        )
 
     @functools.cached_property
     def _distance_units(self) -> Units:

@@ -8,12 +8,12 @@ from jaxtyping import Int
 
 from jaxshift.errors import InputError
 from jaxshift.shift.neighbours import cut_into_blocks
+from jaxshift.shift.options import WANTED_DEALS
 from jaxshift.shift.side import Side
 
 # Five documents a side can be dealt in 126 ways, enough for p < 0.01.
 FEWEST_DOCUMENTS, _FEWEST_DEALS = 5, 126
 _LARGEST_DOCUMENT = 0.8
-_WANTED_DEALS = 400
 # Blocks grow with the corpora, but once they are long, not at the cost of leaving the smaller side few of them.
 _LONG_BLOCK, _ENOUGH_BLOCKS = 120, 8
 # Fewer sentences than this may seem independent only because they are all one document.
@@ -72,7 +72,7 @@ def _documents(source: np.ndarray, target: np.ndarray, rng: np.random.Generator)
     return Units("documents", source, target)
 
 
-def _blocks(source: Side, target: Side, fewest: int) -> Units:
+def _blocks(source: Side, target: Side, fewest: int, wanted_deals: int) -> Units:
     """Blocks are equally long on both sides, and long enough to hold whole documents while many deals remain."""
     smaller_side = min(source, target, key=len)
     smaller, total = len(smaller_side), len(source) + len(target)
@@ -83,7 +83,7 @@ def _blocks(source: Side, target: Side, fewest: int) -> Units:
     num_in_smaller = max(round(smaller / length), min(fewest, smaller))
     while True:
         counts = [round(len(side) * num_in_smaller / smaller) for side in (source, target)]
-        if num_deals(*counts) >= _WANTED_DEALS or num_in_smaller == smaller:
+        if num_deals(*counts) >= wanted_deals or num_in_smaller == smaller:
             return Units("blocks", cut_into_blocks(source.ties, counts[0]), cut_into_blocks(target.ties, counts[1]))
         num_in_smaller += 1
 
@@ -94,7 +94,9 @@ def _can_stand_for(documents: np.ndarray, fewest: int) -> bool:
     return len(sizes) >= fewest and sizes.max() <= _LARGEST_DOCUMENT * sizes.sum()
 
 
-def choose_units(source: Side, target: Side, scheme: str, *, seed: int, fewest: int = 1) -> Units:
+def choose_units(
+    source: Side, target: Side, scheme: str, *, seed: int, fewest: int = 1, wanted_deals: int = WANTED_DEALS
+) -> Units:
     """Returns the units of a scheme; "auto" takes the finest that does not part related sentences.
 
     Args:
@@ -103,6 +105,7 @@ def choose_units(source: Side, target: Side, scheme: str, *, seed: int, fewest: 
         scheme: "auto", "documents", "blocks" or "sentences".
         seed: Fixes how units are bundled.
         fewest: The units that each side needs, where the scheme leaves a choice.
+        wanted_deals: Blocks are made short enough to be dealt in this many ways.
     """
     rng = np.random.default_rng(seed)
     if source.documents is not None and target.documents is not None:
@@ -117,7 +120,7 @@ def choose_units(source: Side, target: Side, scheme: str, *, seed: int, fewest: 
         )
     if scheme == "sentences" or (scheme == "auto" and not (source.is_clustered or target.is_clustered)):
         return _capped(Units("sentences", np.arange(len(source)), np.arange(len(target))), rng)
-    return _capped(_blocks(source, target, fewest), rng)
+    return _capped(_blocks(source, target, fewest, wanted_deals), rng)
 
 
 def ring_units(source: Side, target: Side) -> Units:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import types
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from flax import nnx
 import jaxshift
 from jaxshift import Corpus, InputError, Sentence, Span
 from jaxshift.adaptation import Method
+from jaxshift.adaptation.dann import DANN
 from jaxshift.adaptation.mlm import hide_subwords
 from jaxshift.adaptation.registry import make_methods
 from jaxshift.training.examples import make_examples
@@ -53,6 +55,13 @@ def test_dann_makes_the_domains_harder_to_tell_apart(train, tmp_path):
     assert late_mean(tmp_path / "0", "dann_accuracy") > 0.7
     assert late_mean(tmp_path / "0.1", "dann_accuracy") == pytest.approx(0.5, abs=0.12)
     assert jaxshift.evaluate(tmp_path / "0.1", SOURCE).f1 > 0.9
+
+
+@pytest.mark.parametrize(("loss", "num_warnings"), [(0.7, 0), (2.5, 1)])
+def test_a_discriminator_that_is_overrun_draws_a_warning(loss, num_warnings):
+    trainer, warnings = types.SimpleNamespace(reports={"dann": {"final_loss": loss}}), []
+    DANN().after(None, types.SimpleNamespace(trainer=trainer, warn=warnings.append))
+    assert len(warnings) == num_warnings
 
 
 def test_eada_makes_target_features_as_easy_to_rebuild_as_the_sources(train, tmp_path):

@@ -113,7 +113,8 @@ def test_label_studio_tasks_that_were_skipped_or_never_opened_do_not_count(plann
 def test_doccano_tasks_that_nobody_checked_draw_a_warning(planned):
     untouched = jaxshift.read(planned / "doccano.jsonl")
     for labelled, warning in ((untouched, "None of the 60"), ([*corrected(planned)[:25], *untouched[25:]], "The last")):
-        assert any(own.startswith(warning) for own in jaxshift.audit(plan=planned, labelled=labelled).warnings)
+        result = jaxshift.audit(plan=planned, labelled=labelled, min_f1=0.5)
+        assert (any(own.startswith(warning) for own in result.warnings), result.decision) == (True, "cannot tell yet")
     assert not jaxshift.audit(plan=planned, labelled=corrected(planned)).warnings
 
 
@@ -125,6 +126,36 @@ def test_another_plans_export_is_refused(planned, tmp_path, keeps_marks):
     ]
     with pytest.raises(InputError, match="Give the plan that was written with these tasks"):
         jaxshift.audit(plan=planned, labelled=tasks)
+
+
+def test_stopping_early_gives_a_repeated_sentence_no_more_weight(tmp_path):
+    target = Corpus([*TARGET, *[Sentence(["from", "PER_900", "x"], [Span(1, 2, "PER")])] * 400])
+    jaxshift.audit(Rigged(), target, output=tmp_path)
+    drawn = [item.tokens for item in Plan.read(tmp_path / "plan.json").items]
+    tasks = corrected(tmp_path, target)
+    assert jaxshift.audit(plan=tmp_path, labelled=tasks[:20]).num_labelled == drawn.index(tasks[20].tokens)
+    assert jaxshift.audit(plan=tmp_path, labelled=tasks).num_labelled == 100 > len(tasks)
+
+
+def test_the_plans_label_map_is_not_applied_twice(tmp_path):
+    jaxshift.audit(Rigged(), TARGET[:50], output=tmp_path, label_map={"PER": "LOC", "LOC": "O"})
+    assert jaxshift.audit(plan=tmp_path, labelled=tmp_path / "doccano.jsonl").f1 == 1
+
+
+def test_two_annotators_who_differ_are_refused(planned):
+    tasks = corrected(planned)
+    with pytest.raises(InputError, match="one annotator's file"):
+        jaxshift.audit(plan=planned, labelled=[*tasks, *(dataclasses.replace(task, spans=()) for task in tasks)])
+
+
+def test_tools_may_cut_one_text_differently_and_never_find_a_wanted_type(tmp_path):
+    whole = Corpus([Sentence([f"n{n}", "New", "York-based"], []) for n in range(5)])
+    cut = Corpus([Sentence([f"n{n}", "New", "York", "-based"], [Span(1, 3, "LOC", 0.9)]) for n in range(5)])
+    plan = jaxshift.audit(predictions=[whole, cut], types=["LOC", "ORG"], output=tmp_path)
+    assert (plan.num_disputed, plan.types) == (5, ("LOC", "ORG"))
+    assert Plan.read(plan.plan).items[0].predictions == [(), (Span(1, 3, "LOC"),)]
+    with pytest.raises(InputError, match="sentence 5"):
+        jaxshift.audit(predictions=[cut, cut[:4]], output=tmp_path / "again")
 
 
 def rivals(num_mended, num_broken):

@@ -36,6 +36,12 @@ def test_a_shift_that_one_comparison_would_report_is_not_enough(tmp_path):
     assert jaxshift.monitor(SOURCE, slight, tmp_path, **WORDS).alarm is False
 
 
+def test_unmarked_documents_are_cut_into_enough_blocks_for_an_alarm(tmp_path):
+    rng = np.random.default_rng(0)
+    source, other = synthetic.clustered(rng, 60), synthetic.clustered(rng, 15, words=synthetic.ZIPF[::-1])
+    assert jaxshift.monitor(source, synthetic.without(other, "document"), tmp_path, **WORDS).alarm
+
+
 def test_a_batch_too_small_to_alarm_says_so(tmp_path):
     result = jaxshift.monitor(SOURCE, batch(1, "other", 2), tmp_path, **WORDS)
     assert (result.alarm, "larger batches" in result.warnings[-1]) == (None, True)

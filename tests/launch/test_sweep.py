@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import shlex
@@ -72,6 +73,7 @@ def test_other_settings_or_data_are_never_taken_for_finished(toy):
     ):
         with pytest.raises(InputError, match=message):
             toy.run([job])
+    assert (toy.run([job], "--overwrite", "--launcher=none")[0], (toy.output / "jobs/a.json").exists()) == ({}, True)
     assert (toy.run([job], "--overwrite")[0]["a"]["resumed"], toy.started()) == (False, ["a", "a"])
 
 
@@ -166,6 +168,12 @@ def test_a_grid_has_a_job_for_each_point_and_knows_its_files_by_their_contents(t
     for bad, message in (("--grid=sed=0", "Did you mean seed"), ("--grid=seed=x", "seed"), ("--grid=seed=1", "source")):
         with pytest.raises(InputError, match=message):
             planned(bad, tmp_path)
+
+
+def test_corpora_of_one_name_each_have_a_checksum():
+    first, second = (dataclasses.replace(synthetic.spelled(size), name="data") for size in (3, 4))
+    data = Job("run", "module", {"source": first, "test": [second, first]}).identity["data"]
+    assert [own["num_sentences"] for own in data.values()] == [3, 4]
 
 
 def test_a_result_of_version_1_is_read_whole():

@@ -131,6 +131,15 @@ def test_a_researchers_own_files_need_only_two_flags(given, data, tiny_encoder):
     assert [len(corpus) for corpus in (job.flags["source"], job.flags["target"], *job.flags["test"])] == [40, 24, 12]
 
 
+@pytest.mark.parametrize(
+    ("flag", "value", "message"),
+    [("targets", "a/t.conll,b/t.conll", "called t"), ("adapt_options", "dan.width=3", "dan.width")],
+)
+def test_what_would_be_dropped_unseen_is_refused(given, flag, value, message):
+    with pytest.raises(jaxshift.InputError, match=message):
+        adaptation_study.main(given("adaptation_small", **{flag: value}))
+
+
 def test_options_belong_to_the_method_that_they_follow():
     assert parse_method("xpiece:objective=joint+dann:width=8") == (
         ["xpiece", "dann"],

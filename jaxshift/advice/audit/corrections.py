@@ -5,12 +5,11 @@ A sentence is known by its characters without the spaces, since not every kind o
 
 import bisect
 import dataclasses
-import itertools
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from jaxshift.advice.audit.plan import Plan
 from jaxshift.advice.audit.tasks import MARK
+from jaxshift.advice.respelling import on_words, spelling
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.formats.label_studio import ONLY_PREDICTIONS
 from jaxshift.corpus.sentence import Sentence, Span
@@ -30,10 +29,6 @@ class Corrections:
     notes: list[str]
 
 
-def _letters(tokens: Iterable[str]) -> list[str]:
-    return ["".join(unicodedata.normalize("NFD", token).split()) for token in tokens]
-
-
 def _runs(sentences: Sequence[Sentence], texts: Sequence[str]) -> Iterator[tuple[str | None, Sequence[Sentence]]]:
     """Yields each run of sentences that spells one of the sorted texts, the longest first; or None and a stranger."""
     start = 0
@@ -42,7 +37,7 @@ def _runs(sentences: Sequence[Sentence], texts: Sequence[str]) -> Iterator[tuple
         for last in range(start, len(sentences)):
             if last > start and _task(sentences[last]) != _task(sentences[start]):
                 break
-            text += "".join(_letters(sentences[last].tokens))
+            text += spelling(sentences[last].tokens)
             place = bisect.bisect_left(texts, text)
             if place == len(texts) or not texts[place].startswith(text):
                 break
@@ -56,20 +51,6 @@ def _task(sentence: Sentence) -> tuple[str, str] | None:
     """Returns the plan and the task that a sentence is marked with."""
     values = (sentence.document, (sentence.meta or {}).get("document"))
     return next(((mark[1], mark[0]) for value in values if (mark := MARK.search(str(value)))), None)
-
-
-def _on_words(run: Sequence[Sentence], tokens: Sequence[str]) -> tuple[set[Span], int]:
-    """Returns the run's entities on the plan's words, and how many had to grow to cover whole ones."""
-    edges = [0, *itertools.accumulate(map(len, _letters(tokens)))]
-    spans, num_grown, offset = set(), 0, 0
-    for sentence in run:
-        own = list(itertools.accumulate(map(len, _letters(sentence.tokens)), initial=offset))
-        for span in sentence.spans or ():
-            start, end = bisect.bisect_right(edges, own[span.start]) - 1, bisect.bisect_left(edges, own[span.end])
-            num_grown += (edges[start], edges[end]) != (own[span.start], own[span.end])
-            spans.add(Span(start, end, span.label))
-        offset = own[-1]
-    return spans, num_grown
 
 
 def _check_origin(plan: Plan, export: Corpus, num_found: int, strangers: Sequence[Sentence]) -> None:
@@ -89,8 +70,10 @@ def _check_origin(plan: Plan, export: Corpus, num_found: int, strangers: Sequenc
 def read_corrections(plan: Plan, export: Corpus, label_map: Mapping[str, str] | None) -> Corrections:
     members: dict[str, list[int]] = {}
     for index, item in enumerate(plan.items):
-        members.setdefault("".join(_letters(item.tokens)), []).append(index)
-    names = onto_types(export.entities or (), plan.types, plan.label_map | dict(label_map or {}))
+        members.setdefault(spelling(item.tokens), []).append(index)
+    # The tasks came with the plan's types, which must not go through its map again.
+    given = {old: new for old, new in plan.label_map.items() if not onto_types([old], plan.types, None)[old]}
+    names = onto_types(export.entities or (), plan.types, given | dict(label_map or {}))
     runs = list(_runs(export.rename_types(names).sentences, sorted(members)))
     strangers = [run[0] for text, run in runs if text is None]
     _check_origin(plan, export, len(runs) - len(strangers), strangers)
@@ -98,9 +81,19 @@ def read_corrections(plan: Plan, export: Corpus, label_map: Mapping[str, str] | 
     num_grown = num_twice = 0
     for text, run in runs:
         for index in members[text] if text is not None and all(s.spans is not None for s in run) else ():
-            found, grown = _on_words(run, plan.items[index].tokens)
+            found, grown = on_words(run, plan.items[index].tokens)
             num_twice += spans.get(index, found) != found
             spans[index], num_grown = found, num_grown + grown
+    if num_twice > max(1, _MOST_STRANGERS * len(spans)):
+        raise InputError(
+            f"{export.name or 'The export'}: has {plural(num_twice, 'sentence')} twice, labelled differently. "
+            "Give one annotator's file."
+        )
+    # A text that was drawn several times is one task, and its later draws count only once the work has got that far.
+    firsts = [indices[0] for indices in members.values()]
+    last = max((first for first in firsts if first in spans), default=0)
+    reached = min((first for first in firsts if first > last), default=len(plan.items))
+    spans = {index: own for index, own in spans.items() if index < reached}
     warnings, notes = [], list(export.notes)
     if strangers:
         warnings.append(f"Left out {plural(len(strangers), 'sentence')} whose text is not the plan's. Was it edited?")

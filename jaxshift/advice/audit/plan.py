@@ -81,7 +81,7 @@ class Plan:
             raise InputError(f"{path}: has version {stored.get('version')}; this release reads 1. Upgrade jaxshift.")
         try:
             fields = {field.name: stored[field.name] for field in dataclasses.fields(cls)}
-            plan = cls(**fields | {"items": list(map(_item, stored["items"]))})
+            plan = dataclasses.replace(cls(**fields), items=list(map(_item, stored["items"])))
             if plan.id != stored["id"]:
                 raise ValueError("its sentences have changed")
         except (KeyError, TypeError, ValueError) as error:

@@ -11,7 +11,7 @@ from jaxshift.advice.audit.corrections import Corrections
 from jaxshift.advice.audit.plan import Item, Plan
 from jaxshift.advice.audit.results import BETTER, UNDECIDED, WORSE, Audit, Contest, ModelScores, WeightedScores
 from jaxshift.advice.audit.weighting import LEVEL, Weighting, f1
-from jaxshift.advice.decision import decide
+from jaxshift.advice.decision import GOOD, decide
 from jaxshift.corpus.sentence import Span
 from jaxshift.errors import InputError, plural
 from jaxshift.scoring.matching import ERRORS, match_spans
@@ -69,7 +69,7 @@ def _contests(plan: Plan, labelled: Labelled, weighting: Weighting) -> Iterator[
         )
 
 
-def _doubts(plan: Plan, spans: Mapping[int, set[Span]]) -> Iterator[str]:
+def _unchecked(plan: Plan, spans: Mapping[int, set[Span]]) -> Iterator[str]:
     """doccano exports the tasks that nobody has looked at too, with the tags that we gave them."""
     changed = [all(spans[index] != set(own) for own in plan.items[index].predictions) for index in sorted(spans)]
     num_seen = max((place + 1 for place, is_changed in enumerate(changed) if is_changed), default=0)
@@ -78,6 +78,9 @@ def _doubts(plan: Plan, spans: Mapping[int, set[Span]]) -> Iterator[str]:
         yield f"None of the {plural(len(changed), 'sentence')} has a correction. {fix}"
     elif (1 - sum(changed) / (num_seen + 1)) ** (len(changed) - num_seen) < _LONG_UNTOUCHED:
         yield f"The last {plural(len(changed) - num_seen, 'sentence')} have no correction, unlike those before. {fix}"
+
+
+def _doubts(plan: Plan, spans: Mapping[int, set[Span]]) -> Iterator[str]:
     if len(spans) < len(plan.items):
         yield (
             f"Only {len(spans):,} of the plan's {plural(len(plan.items), 'sentence')} are labelled. That is fair if "
@@ -101,17 +104,18 @@ def score(plan: Plan, corrections: Corrections, *, min_f1: float | None = None) 
         np.array(plan.feature_totals),
         is_whole=plan.num_tagged == plan.population,
     )
-    models = []
+    models, unchecked = [], list(_unchecked(plan, corrections.spans))
     for model, name in enumerate(plan.models):
         overall = _scores(weighting, _counts(labelled, model, None))
         by_type = {own: counts for own in plan.types if (counts := _counts(labelled, model, own)).any()}
+        decision = decide(overall["interval"], min_f1, otherwise=UNDECIDED)
         models.append(
             ModelScores(
                 **overall,
                 model=name,
                 by_type={own: WeightedScores(**_scores(weighting, counts)) for own, counts in by_type.items()},
                 errors=_error_shares(labelled, model),
-                decision=decide(overall["interval"], min_f1, otherwise=UNDECIDED),
+                decision=UNDECIDED if decision == GOOD and unchecked else decision,
             )
         )
     return Audit(
@@ -125,6 +129,6 @@ def score(plan: Plan, corrections: Corrections, *, min_f1: float | None = None) 
         num_labelled=len(labelled),
         num_planned=len(plan.items),
         population=plan.population,
-        warnings=(*corrections.warnings, *_doubts(plan, corrections.spans)),
+        warnings=(*corrections.warnings, *unchecked, *_doubts(plan, corrections.spans)),
         notes=tuple(corrections.notes),
     )

@@ -13,7 +13,7 @@ from jaxshift.training import manifest
 _TOO_GOOD = 0.98
 _FEW_SOURCE_ENTITIES, _FEW_SOURCE_ERRORS, FEW_TARGET_ENTITIES = 100, 10, 50
 _FEW_SCORES = 10
-_TRAINING_NAME = re.compile(r"train(ing)?(?![a-z])", re.IGNORECASE)
+_TRAINING_NAME = re.compile(r"(?<![a-z])train(ing)?(?![a-z])", re.IGNORECASE)
 
 
 def training_data(source: Corpus, source_f1: float, record: TrainingRecord | None) -> str | None:

@@ -3,8 +3,9 @@
 import dataclasses
 from collections.abc import Sequence
 
-from jaxshift.advice.guesses import Guess, guesses_of, stored_guesses
+from jaxshift.advice.guesses import Guess, guesses_of, stored_guesses, types_in
 from jaxshift.advice.options import SampleOptions
+from jaxshift.advice.respelling import aligned_with
 from jaxshift.corpus import sampling
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.sampling import Sample
@@ -12,7 +13,6 @@ from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError
 from jaxshift.models.tagger import Tagger
 from jaxshift.models.training_record import TrainingRecord
-from jaxshift.scoring.alignment import check_alignment
 from jaxshift.scoring.options import ScoreOptions
 from jaxshift.scoring.shared_types import SharedTypes
 
@@ -79,11 +79,11 @@ def from_tagger(tagger: Tagger, source: Corpus, target: Sample, options: SampleO
 
 
 def from_predictions(source_predictions: Corpus, source: Corpus, target: Sample, options: SampleOptions) -> Evidence:
-    check_alignment(source, source_predictions)
+    source_predictions = aligned_with(source, source_predictions)
     name, labelled = target.name or "the predictions", _labelled(source)
     on_source = stored_guesses(source_predictions.select(labelled).sentences, source_predictions.name)
     on_target = stored_guesses(target.sentences, target.name)
-    known = list(dict.fromkeys(span.label for guess in (*on_source, *on_target) for span in guess.spans))
+    known = types_in([*on_source, *on_target], options.types)
     return Evidence(
         kind="predictions",
         name=name,

@@ -123,7 +123,8 @@ class Estimator:
         if decision == GOOD:
             return command_line("monitor", source=source, target=target, state="monitor")
         tagger = {"model": evidence.name, "target": target} if evidence.kind == "model" else {"predictions": target}
-        return command_line("audit", **tagger, types=options.types, label_map=options.label_map, output="audit")
+        types = sorted(self._shared.scored) if options.types or self._shared.only_in_model else None
+        return command_line("audit", **tagger, types=types, label_map=options.label_map, output="audit")
 
     def _warnings(self, whole: GroupEstimate, groups: Mapping[str, GroupEstimate]) -> Iterable[str]:
         shared = self._shared

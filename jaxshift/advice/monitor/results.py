@@ -43,7 +43,7 @@ class Batch:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         tests = {name: Reading(**own | {"interval": tuple(own["interval"])}) for name, own in stored["tests"].items()}
-        return cls(**{field.name: stored[field.name] for field in dataclasses.fields(cls)} | {"tests": tests})
+        return dataclasses.replace(cls(**{own.name: stored[own.name] for own in dataclasses.fields(cls)}), tests=tests)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from jaxshift.report.sheets.sheet import Cell, Score, Section, Sheet, Toned
 _HOW = {
     "label_studio": "Import it into Label Studio, correct and submit each task, and export as JSON.",
     "interface": "Label Studio's labelling interface, to paste into the project's settings.",
-    "doccano": "Import it into a doccano sequence labelling project, correct and approve each, and export those.",
+    "doccano": "Import it into doccano, correct and approve each, export the approved ones, and unzip that.",
 }
 
 
@@ -52,7 +52,8 @@ def _gain(contest: Contest) -> str:
 def _sections(result: Audit) -> Iterator[Section]:
     header = [f"F1 ({result.level:.0%} interval)", "precision", "recall"]
     if result.comparisons:
-        gains: list[list[Cell]] = [["", ""], *([_gain(contest), _verdict(contest)] for contest in result.comparisons)]
+        gains: list[list[Cell]] = [[_gain(contest), _verdict(contest)] for contest in result.comparisons]
+        gains.insert(0, ["", ""])
         rows = [
             [own.model, *_cells(own), *gain, *([toned(own.decision)] if own.decision else [])]
             for own, gain in zip(result.models, gains, strict=True)
