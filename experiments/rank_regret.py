@@ -42,7 +42,8 @@ def _choices(splits: Mapping[str, Split], target: str, encoder: str) -> dict[str
 
 def _regrets(f1: Mapping[tuple[str, str], float], choices: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
     by_target = {}
-    for target, chosen in choices.items():
+    # "Always CoNLL" has no answer where that is the target.
+    for target, chosen in ((target, chosen) for target, chosen in choices.items() if target != _CONLL):
         scores = {source: f1[source, target] for source in choices if source != target}
         regrets = {rule: max(scores.values()) - scores[source] for rule, source in chosen.items()}
         by_target[target] = regrets | {"at random": max(scores.values()) - float(np.mean(list(scores.values())))}

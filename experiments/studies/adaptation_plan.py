@@ -11,7 +11,7 @@ from absl import flags
 from experiments.studies.inputs import Domain, Inputs, check_names, model_name, renamed, whole_numbers
 from jaxshift import Corpus, InputError
 from jaxshift.adaptation.distant import bare_text
-from jaxshift.adaptation.registry import make_methods
+from jaxshift.adaptation.registry import METHODS, make_methods
 from jaxshift.corpus.type_names import onto_types
 from launch.jobs import Job, file_name
 
@@ -190,11 +190,11 @@ class Planner:
         values = self._values
         check_names([*values.sources, *values.targets, *values.genres, *values.other_genres])
         specs = (*values.methods, *values.methods_once, *values.genre_methods)
-        planned = {name for spec in specs for name in parse_method(spec)[0]} | {"distant"}
+        planned = {name for spec in specs for name in parse_method(spec)[0]} | {"distant", *METHODS}
         for key, _ in self._shared_options():
             if key.rpartition(".")[0] not in planned:
                 raise InputError(
-                    f"--adapt_options names {key}, which is no option of the study's methods. Leave it out."
+                    f"--adapt_options names {key}, which is no method's option. Write it as in mlm.epochs=1."
                 )
 
     def plan(self) -> Plan:

@@ -55,14 +55,13 @@ class Pair:
         min_count = _MIN_WORD_COUNT if test == "words" else 1
         return *chi2_and_pvalue(source, target, deals, min_count=min_count), deals.smallest_pvalue
 
+    def test(self, name: str) -> ShiftTest:
+        return self._test_embeddings() if name == "embeddings" else self._test_counts(name)
+
     def compare(self) -> Comparison:
         """Returns the result of every test that was asked for and can run."""
         skipped = self.skipped
-        tests = {
-            name: self._test_embeddings() if name == "embeddings" else self._test_counts(name)
-            for name in TESTS
-            if name not in skipped
-        }
+        tests = {name: self.test(name) for name in TESTS if name not in skipped}
         shifted, sentence = verdict.overall(tests, skipped, self._options)
         encoder = self._source.encoder if "embeddings" in tests else None
         has_types = all(tally.totals.any() for tally in self._types)

@@ -16,7 +16,7 @@ _LATER_RESAMPLES = 1999
 
 
 class Evidence(NamedTuple):
-    """A test's p-value, and whether it reaches the level; None if the batch is too small for it ever to."""
+    """A test's p-value, and whether it shows a shift; None if the batch is too small for it ever to."""
 
     pvalue: float
     is_significant: bool | None
@@ -31,9 +31,10 @@ def _evidence(pair: Pair, test: str, options: MonitorOptions, num_tests: int) ->
         if num_extreme >= MOST_EXTREME or num_drawn >= options.resamples_for(num_tests):
             break
     pvalue = (1 + num_extreme) / (1 + num_drawn)
-    if pair.num_deals * level < MOST_EXTREME and not is_significant(pvalue, level):
-        return Evidence(pvalue, None)
-    return Evidence(pvalue, num_extreme < MOST_EXTREME and is_significant(pvalue, level))
+    if num_extreme < MOST_EXTREME and is_significant(pvalue, level):
+        # So far out in the tail, one or two long documents can fool the p-value, but not the distance's interval.
+        return Evidence(pvalue, pair.test(test).interval[0] > 0)
+    return Evidence(pvalue, None if pair.num_deals * level < MOST_EXTREME else False)
 
 
 def weigh(pair: Pair, options: MonitorOptions) -> dict[str, Evidence]:

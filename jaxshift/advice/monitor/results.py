@@ -9,7 +9,10 @@ from jaxshift.shift.results import Displayed, plain_fields
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Reading:
-    """One test of one batch. It alarms if `pvalue` reaches the batch's threshold and `distance` its `min_distance`."""
+    """One test of one batch.
+
+    It alarms if `pvalue` reaches the batch's threshold, `interval` leaves out 0, and `distance` reaches `min_distance`.
+    """
 
     distance: float
     interval: tuple[float, float]

@@ -70,8 +70,8 @@ def sheet(result: Monitoring) -> Sheet:
         next_step=("To see what differs", result.next_command) if result.next_command else None,
         warnings=result.warnings,
         footnotes=[
-            f"An alarm needs p ≤ {batch.threshold:.2g}, which holds the chance of any false one among "
-            f"{result.horizon:,} batches to {result.alpha:.3g}.",
+            f"An alarm needs an interval above 0 and p ≤ {batch.threshold:.2g}, which holds the chance of any "
+            f"false one among {result.horizon:,} batches to {result.alpha:.3g}.",
             *result.notes,
         ],
     )
