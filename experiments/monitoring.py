@@ -2,7 +2,7 @@
 
 Each run deals a corpus's documents into a reference and a rest, from which its batches are drawn.
 
-JAXSHIFT_DATA=DIR python -m experiments.monitoring      # 10 minutes on two cores
+JAXSHIFT_DATA=DIR python -m experiments.monitoring      # 12 minutes on one core
 """
 
 import dataclasses
@@ -101,15 +101,16 @@ def main() -> None:
     records.fill(
         "news to tweets", lambda: _with_shift(stream("conll2003", marked=True), stream("btc", marked=False), 20)
     )
-    # Ten runs a row, so that little is lost if it is cut off.
-    for start in range(0, values.num_runs, 10):
-        for name, corpus, marked in (("news", "conll2003", True), ("unmarked news", "conll2003", False)):
-            runs = range(start, start + 10)
-            records.fill(f"{name}, from run {start}", lambda: _without_shift(stream(corpus, marked=marked), runs))  # noqa: B023
+    for name, num_runs, marked in (("news", values.num_runs, True), ("unmarked news", values.num_unmarked_runs, False)):
+        # Ten runs a row, so that little is lost if it is cut off.
+        for start in range(0, num_runs, 10):
+            measure = functools.partial(_without_shift, stream("conll2003", marked=marked), range(start, start + 10))
+            records.fill(f"{name}, from run {start}", measure)
 
 
 if __name__ == "__main__":
-    flags.DEFINE_integer("num_runs", 50, "Of each kind without a shift.", 10)
+    flags.DEFINE_integer("num_runs", 40, "Without a shift, with documents marked.", 0)
+    flags.DEFINE_integer("num_unmarked_runs", 20, "The same with the marks hidden.", 0)
     flags.DEFINE_string("output", "experiments/results/monitoring.json", "The file of results.")
     output_flags.define_cache(flags.FLAGS)
     binary.run(main)
