@@ -23,7 +23,8 @@ from jaxshift.shift.results import Comparison
 _TRAINING, _SOURCE, _TARGET = "demo:wire", "demo:news", "demo:posts"
 _TYPES = ("PER", "LOC", "ORG")
 _SETTINGS: dict[str, Any] = {"epochs": 12, "batch_size": 12, "learning_rate": 3e-4, "types": _TYPES}
-_METHOD = "dann"
+# At so high a learning rate, the default strength lets the encoder swing past the discriminator.
+_METHOD, _OPTIONS = "dann", {"dann.strength": 0.01}
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -77,7 +78,7 @@ def run(values: flags.FlagValues) -> int:
     _tell(values, demo.step(3, "Estimate its F1 on the posts, without their labels.", command), whole.estimate)
     command = f"jaxshift train --source={_TRAINING} --target={_TARGET} --adapt={_METHOD} ..."
     _tell(values, demo.step(4, "Adapt it to their text.", command))
-    taggers = plain, _trained(values, target=_TARGET, adapt=_METHOD)
+    taggers = plain, _trained(values, target=_TARGET, adapt=_METHOD, adapt_options=_OPTIONS)
     scores = {tagger.name: api.evaluate(tagger, _TARGET, types=_TYPES, redact=values.redact) for tagger in taggers}
     _tell(values, demo.check(5, whole.estimate, scores))
     if values.json:

@@ -1,6 +1,8 @@
 """The flags that say where results and caches go."""
 
 import logging
+import os
+import pathlib
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -49,6 +51,14 @@ def check_report_dir(values: flags.FlagValues) -> None:
         report_path(values.report_dir, overwrite=values.overwrite)
 
 
+def _drop_half_written(folder: pathlib.Path) -> None:
+    """A kill can leave an entry without its file of times, after which JAX would fail to store any other."""
+    names = set(os.listdir(folder))
+    for name in names:
+        if name.endswith("-cache") and f"{name.removesuffix('-cache')}-atime" not in names:
+            (folder / name).unlink(missing_ok=True)
+
+
 def keep_compiled_programs(values: flags.FlagValues) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set one up."""
     import jax
@@ -58,7 +68,7 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
     if not values.cache or devices.cache_can_hang() or jax.config.values["jax_compilation_cache_dir"]:
         return
     try:
-        folder = private_cache(values.cache_dir, "compiled")
+        _drop_half_written(folder := private_cache(values.cache_dir, "compiled"))
     except OSError as error:
         _logger.warning("Compiled programs cannot be cached (%s). Pass another --cache_dir, or --nocache.", error)
         return

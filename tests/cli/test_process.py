@@ -64,6 +64,8 @@ def test_a_second_run_is_silent_equal_and_loads_no_model(tmp_path, tiny_encoder)
         f"--encoder={tiny_encoder}",
         f"--cache_dir={tmp_path}",
     )
+    (tmp_path / "compiled").mkdir()
+    (tmp_path / "compiled/left-by-a-kill-cache").write_bytes(b"half")
     first = run(*JAXSHIFT, *compare, "--json")
     second = run(sys.executable, "-X", "importtime", *JAXSHIFT[1:], *compare, "--json")
     assert (first.stderr, first.stdout) == ("", second.stdout)

@@ -81,6 +81,7 @@ def test_each_flag_file_parses_and_states_its_hardware_and_time(given, path):
     assert all(f"# {topic}: " in path.read_text() for topic in ("Hardware", "Time"))
 
 
+@pytest.mark.slow
 def test_the_shift_study_gives_compares_statistics_and_names_what_is_missing(given, data, tiny_encoder, tmp_path):
     assert shift_study.main(given("shift_paper", encoder=tiny_encoder, sizes="full", num_embedded="5,2000")) == 0
     assert re.search("Missing, and left out: corpus:cerec, .*corpus:anem", (tmp_path / "tables.md").read_text())
@@ -92,6 +93,7 @@ def test_the_shift_study_gives_compares_statistics_and_names_what_is_missing(giv
     assert (len(rows(tmp_path, "halves")), (tmp_path / "word_frequencies.svg").exists()) == (3, True)
 
 
+@pytest.mark.slow
 def test_the_transfer_study_runs_a_stand_in_beside_a_model_that_is_missing(given, tiny_encoder, tmp_path):
     models = {"models": f"{tiny_encoder},dmis-lab/biobert-v1.1", "encoder": tiny_encoder}
     training = {"learning_rate": 0.02, "start_epochs": 10, "epochs": 10, "sizes": 40}
@@ -104,6 +106,7 @@ def test_the_transfer_study_runs_a_stand_in_beside_a_model_that_is_missing(given
     assert rows(tmp_path, matrix.replace("f1", "correlation", 1))[0]["pairs"] == "6"
 
 
+@pytest.mark.slow
 def test_the_adaptation_study_runs_to_ontonotes_with_the_lexicon(given, tiny_encoder, tmp_path):
     few = {"methods": "xpiece:objective=softmax,gold", "methods_once": "", "seeds": 0, "genres": "", "other_genres": ""}
     assert adaptation_study.main(given("adaptation_small", model=tiny_encoder, learning_rate=0.02, **few)) == 0
