@@ -28,11 +28,6 @@ ROOT = pathlib.Path(__file__).parents[1]
 _DATA = pathlib.Path(os.environ.get("JAXSHIFT_DATA") or ROOT.parent / "shared" / "corpora").resolve()
 
 
-def pytest_make_parametrize_id(val, argname):
-    """Archives hold the time at which they were made, and the workers must agree on every test's name."""
-    return argname if isinstance(val, bytes) or (isinstance(val, str) and not val.isprintable()) else None
-
-
 def pytest_collection_modifyitems(items):
     for item in items:
         if {"hub_model", "data_dir"} & set(item.fixturenames):

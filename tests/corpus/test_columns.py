@@ -145,7 +145,7 @@ def test_two_tag_columns_are_never_guessed_between(read_text):
         (" \n\n", "holds no sentences"),
         ("-DOCSTART- O\n", "holds no sentences"),
         (b"\x89PNG\r\n\x00\x00", "binary data"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged gzip"),
         (CLEAN.encode("utf-16")[:-1], "--encoding"),
     ],
     ids=lambda value: str(value)[:24],
