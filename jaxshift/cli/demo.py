@@ -35,10 +35,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def _without_a_model(keywords: dict[str, Any]) -> Comparison:
     result = api.compare(_SOURCE, _TARGET, tests=("words", "labels"), **keywords)
-    reason = (
-        f"it needs {keywords['encoder']}, which could not be downloaded, as does the rest of the demo. "
-        "Run again with a network."
-    )
+    reason = "the model could not be downloaded. Run again with a network for the whole demo."
     asked = dataclasses.replace(result.options, tests=(*result.options.tests, "embeddings"))
     return dataclasses.replace(result, options=asked, skipped=result.skipped | {"embeddings": reason})
 
