@@ -63,9 +63,7 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set one up."""
     import jax
 
-    from jaxshift.models import devices
-
-    if not values.cache or devices.cache_can_hang() or jax.config.values["jax_compilation_cache_dir"]:
+    if not values.cache or jax.config.values["jax_compilation_cache_dir"]:
         return
     try:
         _drop_half_written(folder := private_cache(values.cache_dir, "compiled"))

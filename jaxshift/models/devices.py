@@ -24,14 +24,6 @@ def compute_dtype(wanted: str = "auto") -> str:
     return "float32" if jax.default_backend() == "cpu" else "bfloat16"
 
 
-def cache_can_hang() -> bool:
-    """Returns whether to do without JAX's compilation cache.
-
-    On JAX 0.12, a CPU process that loads a step from it never meets one that has compiled the same step itself.
-    """
-    return jax.distributed.is_initialized() and jax.process_count() > 1 and jax.default_backend() == "cpu"
-
-
 def subwords_per_device() -> int:
     """Returns a batch size for inference: one that fits a CPU's cache, or that keeps an accelerator busy."""
     return 512 if jax.default_backend() == "cpu" else 16384
