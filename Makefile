@@ -1,10 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 # Dependency groups need pip 25.1.
-INSTALL = $(VENV)/bin/python -m pip install --quiet
+INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
 PYTEST = $(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test published-test quick-test lint peers clean
+.PHONY: demo test published-test quick-test lint peers constraints clean
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/jaxshift demo --report_dir=build/demo
@@ -31,10 +31,15 @@ peers:
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet --requirement experiments/benchmarks/peers.txt
 
+# Moves the versions that these environments install to the newest that pyproject.toml allows. Needs uv.
+constraints:
+	uv pip compile pyproject.toml --group=test --group=lint --universal --python-version=3.11 --upgrade \
+		--no-annotate --no-header --quiet | grep -v -E '^(cuda-|nvidia-|triton)' > constraints.txt
+
 clean:
 	rm -rf build dist .venv .venv-*
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "jaxshift needs Python 3.11 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) "pip>=25.1"
