@@ -4,7 +4,7 @@ VENV ?= .venv
 INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
 PYTEST = $(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test published-test quick-test lint peers constraints clean
+.PHONY: demo test published-test quick-test lint peers benchmarks gpu-benchmarks constraints clean
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/jaxshift demo --report_dir=build/demo
@@ -26,10 +26,21 @@ lint: $(VENV)/.group-lint
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
+# Both need JAXSHIFT_DATA, and go on where they were cut off. FLAGS go to the program.
+benchmarks: $(VENV)/.installed peers
+	$(VENV)/bin/python -m experiments.benchmarks.run $(FLAGS)
+
+gpu-benchmarks: $(VENV)/.group-test peers
+	$(INSTALL) --editable ".[cuda]"
+	$(VENV)/bin/python -m experiments.benchmarks.run --accelerator $(FLAGS)
+
 # The tools that the benchmarks run beside, which need older libraries than ours.
-peers:
+peers: .venv-peers/.installed
+
+.venv-peers/.installed: experiments/benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --requirement experiments/benchmarks/peers.txt
+	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 # Moves the versions that these environments install to the newest that pyproject.toml allows. Needs uv.
 constraints:

@@ -1,5 +1,7 @@
 """Writing output whole or not at all, and the user's private cache folder."""
 
+import hashlib
+import json
 import os
 import pathlib
 import uuid
@@ -66,3 +68,8 @@ def private_cache(cache_dir: PathLike | None, part: str) -> pathlib.Path:
         raise PermissionError(f"{folder} belongs to another user")
     folder.chmod(0o700)
     return folder
+
+
+def json_digest(value: object) -> str:
+    """Returns the SHA-256 that stands for a value in stored files and their names, so it must never change."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

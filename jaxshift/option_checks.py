@@ -4,7 +4,9 @@ import math
 import numbers
 from collections.abc import Iterable, Mapping
 
-from jaxshift.errors import InputError
+from jaxshift.errors import InputError, suggest
+
+DTYPES = ("auto", "float32", "bfloat16")
 
 
 def _spelled(options: object, flag: str) -> str:
@@ -52,6 +54,11 @@ def names(options: object, flag: str) -> None:
     if not all(isinstance(item, str) for item in items):
         raise InputError(f"{flag} is {value!r}. Give a list of names.")
     object.__setattr__(options, flag, tuple(dict.fromkeys(filter(None, map(str.strip, items)))) or None)
+
+
+def dtype(wanted: object) -> None:
+    if wanted not in DTYPES:
+        raise InputError(f"--dtype={wanted} is not a type. {suggest(str(wanted), DTYPES)}")
 
 
 def label_map(options: object) -> None:

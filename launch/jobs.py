@@ -3,13 +3,13 @@
 import dataclasses
 import functools
 import hashlib
-import json
 import pathlib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jaxshift import Corpus, InputError
+from jaxshift.files import json_digest
 from jaxshift.training.manifest import describe
 
 _LONGEST_NAME = 120
@@ -18,16 +18,12 @@ _LONGEST_NAME = 120
 def file_name(text: str) -> str:
     """Returns a name that any file system takes."""
     name = re.sub(r"[^\w.+=]+", "-", text).strip("-.") or "unnamed"
-    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_digest(text)[:8]}"
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{json_digest(text)[:8]}"
 
 
 def _digest_of_files(path: pathlib.Path) -> str:
     files = sorted(file for file in [path, *path.rglob("*")] if file.is_file())
-    return _digest(
+    return json_digest(
         [(file.relative_to(path).as_posix(), hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
     )
 
@@ -35,7 +31,7 @@ def _digest_of_files(path: pathlib.Path) -> str:
 def checksum(value: "Corpus | pathlib.Path | Job") -> dict[str, Any]:
     if isinstance(value, Corpus):
         return {key: item for key, item in describe(value).items() if key != "name"}
-    return {"sha256": _digest(value.identity) if isinstance(value, Job) else _digest_of_files(value)}
+    return {"sha256": json_digest(value.identity) if isinstance(value, Job) else _digest_of_files(value)}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,12 +1,12 @@
-"""One side of a race, in its own process and environment: runs its job once for each line on stdin.
+"""One side of a race, in its own process and environment: takes a turn for each line on stdin."""
 
-It imports nothing at the top that the peers' environment lacks.
-"""
-
-import functools
+import dataclasses
+import importlib
 import importlib.metadata
-import itertools
 import json
+import os
+import pathlib
+import re
 import resource
 import sys
 import time
@@ -15,112 +15,61 @@ from typing import Any
 
 import numpy as np
 
-_NUM_RESAMPLES = 999
+
+@dataclasses.dataclass(frozen=True)
+class Turn:
+    """What a contestant did in one turn.
+
+    Attributes:
+        output: Its result, to be checked against the others'.
+        amount: How much work it was, where turns differ in that.
+        seconds: Its own timing, if a part of the turn is not the job.
+    """
+
+    output: Any = None
+    amount: float = 1
+    seconds: float | None = None
 
 
-def _our_mmd(task: dict[str, Any]) -> Callable[[], Any]:
-    import jax
-
-    from jaxshift.stats import mmd_test
-
-    x, y = np.load(task["vectors"])
-
-    def run() -> Any:
-        result = mmd_test(jax.random.key(0), x, y, num_resamples=_NUM_RESAMPLES)
-        return [float(result.statistic), float(result.pvalue)]
-
-    return run
+Run = Callable[[], Turn]
 
 
-def _alibi_mmd(task: dict[str, Any]) -> Callable[[], Any]:
-    from alibi_detect.cd import MMDDrift
-
-    x, y = np.load(task["vectors"])
-
-    def run() -> Any:
-        # Its kernel is exp(-d² / 2σ²) with 2σ² the median d², which is ours.
-        found = MMDDrift(x, backend="pytorch", n_permutations=_NUM_RESAMPLES).predict(y)["data"]
-        return [float(found["distance"]), float(found["p_val"])]
-
-    return run
+def _peak_gb() -> float:
+    # A process's own ru_maxrss starts from its parent's, which may be large.
+    own = re.findall(r"VmHWM:\s*(\d+)", pathlib.Path("/proc/self/status").read_text())[0]
+    return max(int(own), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) * 1024 / 1e9
 
 
-def _our_embedding(task: dict[str, Any]) -> Callable[[], Any]:
-    from jaxshift.models import SentenceEncoder
-
-    encoder = SentenceEncoder(task["encoder"], cache=False)
-    return lambda: encoder.encode(task["texts"])
-
-
-def _their_embedding(task: dict[str, Any]) -> Callable[[], Any]:
-    from sentence_transformers import SentenceTransformer
-
-    model = SentenceTransformer(task["encoder"])
-    return lambda: model.encode(task["texts"], show_progress_bar=False)
-
-
-def _our_training(task: dict[str, Any]) -> Callable[[], Any]:
-    from experiments.benchmarks.our_trainer import Run
-
-    return Run(task).timed_steps
-
-
-def _their_training(task: dict[str, Any], *, grouped: bool) -> Callable[[], Any]:
-    from experiments.benchmarks.their_trainer import timed_steps
-
-    turns = itertools.count()
-    return lambda: timed_steps(task, grouped=grouped, turn=next(turns))
-
-
-def _our_transport(task: dict[str, Any]) -> Callable[[], Any]:
-    from jaxshift.adaptation.xpiece.options import SolverOptions
-    from jaxshift.adaptation.xpiece.sinkhorn import solve
-    from jaxshift.adaptation.xpiece.transport import Problem
-
-    problem = Problem(**np.load(task["problem"]))
-    options = SolverOptions(threshold=0, max_iterations=task["num_iterations"])
-    return lambda: np.exp(solve(problem, options).log_plan)
-
-
-def _dense_transport(task: dict[str, Any]) -> Callable[[], Any]:
-    import ot
-
-    problem = dict(np.load(task["problem"]))
-    cost = np.full((len(problem["a"]), len(problem["b"])), np.inf)
-    cost[edges := (problem["rows"], problem["columns"])] = problem["cost"]
-    settings = {"numItermax": task["num_iterations"], "stopThr": 0, "warn": False}
-    return lambda: ot.sinkhorn(problem["a"], problem["b"], cost, 1.0, **settings)[edges]
-
-
-_JOBS: dict[tuple[str, str], Callable[[dict[str, Any]], Callable[[], Any]]] = {
-    ("training", "jaxshift"): _our_training,
-    ("training", "transformers"): functools.partial(_their_training, grouped=False),
-    ("training", "transformers grouped"): functools.partial(_their_training, grouped=True),
-    ("transport", "jaxshift"): _our_transport,
-    ("transport", "pot"): _dense_transport,
-    ("mmd", "jaxshift"): _our_mmd,
-    ("mmd", "alibi-detect"): _alibi_mmd,
-    ("embedding", "jaxshift"): _our_embedding,
-    ("embedding", "sentence-transformers"): _their_embedding,
-}
+def _device_peak_gb() -> float | None:
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        return torch.cuda.max_memory_allocated() / 1e9
+    if (jax := sys.modules.get("jax")) and (stats := jax.devices()[0].memory_stats()):
+        return stats["peak_bytes_in_use"] / 1e9
+    return None
 
 
 def main() -> None:
-    job, package = sys.argv[1:]
-    replies, sys.stdout = sys.stdout, sys.stderr  # Libraries print too.
-    task = json.loads(sys.stdin.readline())
-    run = None
+    # Libraries print too, also from C.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    entry, package, options = json.loads(sys.stdin.readline())
+    module, name = entry.split(":")
+    run: Run | None = None
     for _ in sys.stdin:
         start = time.perf_counter()
-        run = run or _JOBS[job, package](task)
-        output = run()
+        run = run or getattr(importlib.import_module(f"experiments.benchmarks.contestants.{module}"), name)(**options)
+        turn = run()
+        elapsed = time.perf_counter() - start
         reply = {
-            "seconds": time.perf_counter() - start,
-            "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
-            "version": importlib.metadata.version(package.split()[0]),
-            "output": np.asarray(output).tolist(),
+            "elapsed": elapsed,
+            "seconds": elapsed if turn.seconds is None else turn.seconds,
+            "amount": turn.amount,
+            "output": turn.output,
+            "peak_gb": _peak_gb(),
+            "device_peak_gb": _device_peak_gb(),
+            "version": f"{package} {importlib.metadata.version(package)}",
         }
-        print(json.dumps(reply), file=replies, flush=True)
+        print(json.dumps(reply, default=lambda array: np.asarray(array).tolist()), file=replies, flush=True)
 
 
 if __name__ == "__main__":

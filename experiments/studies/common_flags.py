@@ -7,7 +7,7 @@ from jaxshift.cli import flag_types
 from jaxshift.models import DEFAULT_ENCODER
 from launch import sweep
 
-_PAPERS_CORPORA = "conll2003 cerec ontonotes i2b2 re3d wikigold sec gum btc scierc wnut17 anem".split()  # noqa: SIM905
+_PAPERS_CORPORA = "conll2003 cerec ontonotes i2b2 re3d wikigold sec gum btc scierc wnut17 anem".split()
 
 
 def define(values: flags.FlagValues) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from absl import flags
 
 from jaxshift.errors import InputError
-from jaxshift.models import DTYPES
+from jaxshift.option_checks import DTYPES
 
 TAGGER_HELP = "The tagger: a Hugging Face name, a folder, or a finished workdir."
 _logger = logging.getLogger(__name__)

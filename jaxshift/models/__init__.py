@@ -16,7 +16,6 @@ __all__ = ["Bert", "BertConfig", "SentenceEncoder", "TokenClassifier", "load_ber
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_MODEL = "google-bert/bert-base-cased"
-DTYPES = ("auto", "float32", "bfloat16")
 
 # Flax takes seconds to import, and a run whose embeddings are cached never needs it.
 __getattr__, __dir__ = lazy.exports(

@@ -1,22 +1,19 @@
-"""Tags words with a `TokenClassifier`, in packed rows spread over all local devices."""
+"""Tags words with a `TokenClassifier`."""
 
 import dataclasses
-import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
 import safetensors.numpy
-from flax import nnx
-from jax.sharding import NamedSharding, PartitionSpec
 from jaxtyping import Array, Float, Int
 
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.models import devices, training_record
 from jaxshift.models.model_card import model_card
-from jaxshift.models.packing import PackedBatch, pack
+from jaxshift.models.running import run_packed
 from jaxshift.models.tagger import Tagger
 from jaxshift.models.token_classifier import TokenClassifier
 from jaxshift.models.weights import bert_to_tensors
@@ -37,24 +34,10 @@ _STALE_CONFIG = frozenset(
 _BATCHES_AT_ONCE = 32
 
 
-@functools.partial(jax.jit, static_argnames=("graph", "mesh"))
-def tag_rows(
-    weights: nnx.State,
-    ids: Int[Array, "batch seq"],
-    segments: Int[Array, "batch seq"],
-    *,
-    graph: nnx.GraphDef,
-    mesh: jax.sharding.Mesh,
+def _likeliest(
+    logits: Float[Array, "batch seq tags"], segments: Int[Array, "batch seq"]
 ) -> tuple[Int[Array, "batch seq"], Float[Array, "batch seq"]]:
-    """Returns each subword's likeliest tag and its probability; every device takes an equal share of the rows."""
-    rows = PartitionSpec("data")
-
-    @functools.partial(jax.shard_map, mesh=mesh, in_specs=(PartitionSpec(), rows, rows), out_specs=rows)
-    def on_device(weights: nnx.State, ids: Array, segments: Array) -> tuple[Array, Array]:
-        logits = nnx.merge(graph, weights)(ids, segments)
-        return logits.argmax(-1), jax.nn.softmax(logits).max(-1)
-
-    return on_device(weights, ids, segments)
+    return logits.argmax(-1), jax.nn.softmax(logits).max(-1)
 
 
 @dataclasses.dataclass(repr=False, eq=False, kw_only=True)
@@ -80,26 +63,13 @@ class BertTagger(Tagger):
     def _words_at_once(self) -> int:
         return _BATCHES_AT_ONCE * devices.subwords_per_device() * jax.local_device_count()
 
-    def _run(self, sequences: Sequence[Sequence[int]]) -> Iterator[tuple[PackedBatch, tuple[Array, Array]]]:
-        mesh = devices.local_mesh()
-        graph, weights = nnx.split(self.network)
-        weights = jax.device_put(weights, NamedSharding(mesh, PartitionSpec()))
-        running = []
-        for batch in pack(sequences, subwords_per_device=devices.subwords_per_device(), num_devices=mesh.size):
-            running.append((batch, tag_rows(weights, batch.ids, batch.segments, graph=graph, mesh=mesh)))
-            # Staying one batch behind lets the host work while the devices compute.
-            if len(running) > 1:
-                yield running.pop(0)
-        yield from running
-
     def predict(self, sentences: Sequence[Sentence]) -> list[tuple[np.ndarray, np.ndarray]]:
         by_sentence = self.cutter.windows(sentences, max_length=self.max_length)
         windows = [window for own in by_sentence for window in own]
         first_words = np.cumsum([0, *(len(window.places) for window in windows)])
         indices, probabilities = np.zeros(first_words[-1], np.int32), np.zeros(first_words[-1], np.float32)
         with devices.explaining_out_of_memory("Use a smaller model or --max_length, or free the device."):
-            for batch, outputs in self._run([window.ids for window in windows]):
-                best, chances = map(np.asarray, outputs)
+            for batch, (best, chances) in run_packed(self.network, [window.ids for window in windows], _likeliest):
                 for row, members in enumerate(batch.sentences):
                     start = 0
                     for index in members[members >= 0].tolist():

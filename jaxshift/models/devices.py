@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
-from jaxshift.errors import InputError, suggest
-from jaxshift.models import DTYPES
+from jaxshift import option_checks
+from jaxshift.errors import InputError
 
 
 def local_mesh() -> jax.sharding.Mesh:
@@ -17,8 +17,7 @@ def local_mesh() -> jax.sharding.Mesh:
 
 def compute_dtype(wanted: str = "auto") -> str:
     """Returns the type for a model's matrix products; most CPUs are slower in bfloat16."""
-    if wanted not in DTYPES:
-        raise InputError(f"--dtype={wanted} is not a type. {suggest(wanted, DTYPES)}")
+    option_checks.dtype(wanted)
     if wanted != "auto":
         return wanted
     return "float32" if jax.default_backend() == "cpu" else "bfloat16"

@@ -7,8 +7,8 @@ _CELLS_AT_ONCE = 1 << 22
 
 
 def f1_of(counts: Float[np.ndarray, "*shape 3"]) -> Float[np.ndarray, "*shape"]:
-    """Returns F1 from the numbers of correct, predicted and gold entities; 0 where there are none, as in seqeval."""
-    return 2 * counts[..., 0] / np.maximum(counts[..., 1] + counts[..., 2], 1)
+    """Returns F1 from the numbers, whole or not, of correct, predicted and gold entities; 0 where there are none."""
+    return 2 * counts[..., 0] / np.maximum(counts[..., 1] + counts[..., 2], 1e-9)
 
 
 def f1_interval(

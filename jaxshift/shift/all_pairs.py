@@ -20,7 +20,7 @@ from jaxshift.shift.side import Side
 _logger = logging.getLogger(__name__)
 
 
-def composed(corpus: Corpus) -> Corpus:
+def _composed(corpus: Corpus) -> Corpus:
     """Returns the corpus in Unicode's NFC, so that an accent stored apart from its letter makes no new word."""
     sentences = [
         sentence
@@ -29,6 +29,18 @@ def composed(corpus: Corpus) -> Corpus:
         for sentence in corpus
     ]
     return corpus if tuple(sentences) == corpus.sentences else dataclasses.replace(corpus, sentences=sentences)
+
+
+def require_sentences(corpora: Sequence[Corpus]) -> None:
+    for corpus in corpora:
+        if not corpus.num_tokens:
+            raise InputError(f"{corpus.name or 'A corpus'}: holds no sentences, so there is nothing to compare.")
+
+
+def side_of(corpus: Corpus, encoder: SentenceEncoder | None, options: CompareOptions) -> Side:
+    """Returns a corpus ready for comparing, but for its vectors."""
+    corpus = _composed(corpus).dedup() if options.dedup else _composed(corpus)
+    return Side(corpus, encoder=encoder, max_sentences=options.max_sentences, seed=options.seed)
 
 
 def embedded_sides(
@@ -44,9 +56,7 @@ def embedded_sides(
         encoder = (
             model if isinstance(model, SentenceEncoder) else SentenceEncoder(model, cache=cache, cache_dir=cache_dir)
         )
-    sides = [
-        Side(corpus, encoder=encoder, max_sentences=options.max_sentences, seed=options.seed) for corpus in corpora
-    ]
+    sides = [side_of(corpus, encoder, options) for corpus in corpora]
     if encoder is not None:
         # One call for all the corpora packs rows best, and draws one bar.
         vectors = encoder.encode(text for side in sides for text in side.sample_texts)
@@ -65,14 +75,9 @@ def compare_all_pairs(
     only: Sequence[tuple[int, int]] | None = None,
 ) -> list[Comparison]:
     """Returns a comparison of each corpus, as the source, with each later one; or `only` those with these indices."""
-    for corpus in corpora:
-        if not corpus.num_tokens:
-            raise InputError(f"{corpus.name or 'A corpus'}: holds no sentences, so there is nothing to compare.")
+    require_sentences(corpora)
     for key in unused_keys((name for corpus in corpora for name in corpus.entities or ()), options.label_map):
         _logger.warning("--label_map names the type %r, which none of the corpora has.", key)
-    corpora = [composed(corpus) for corpus in corpora]
-    if options.dedup:
-        corpora = [corpus.dedup() for corpus in corpora]
     try:
         sides = embedded_sides(corpora, options, encoder, cache, cache_dir)
     except ModelUnavailableError as error:

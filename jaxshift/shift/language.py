@@ -8,27 +8,7 @@ from jaxshift.models.encoder import SentenceEncoder
 
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Common in any English, even in tweets and tables, and rare elsewhere.
-_ENGLISH_WORDS = frozenset(
-    [
-        "the",
-        "and",
-        "of",
-        "you",
-        "with",
-        "that",
-        "this",
-        "from",
-        "have",
-        "are",
-        "it",
-        "be",
-        "not",
-        "were",
-        "which",
-        "they",
-        "said",
-    ]
-)
+_ENGLISH_WORDS = frozenset("the and of you with that this from have are it be not were which they said".split())
 _ENGLISH_SHARE = 0.04
 _FEWEST_LETTERS = 60
 _NUM_PARTS = 10

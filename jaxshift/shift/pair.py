@@ -34,6 +34,7 @@ class Pair:
         self._sides = {"source": source, "target": target}
         names = [name for side in (source, target) for name in side.corpus.entities or ()]
         self._type_names = unify_type_names(names, options.label_map)
+        self._tests: dict[str, ShiftTest] = {}
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -42,9 +43,8 @@ class Pair:
 
     @property
     def num_deals(self) -> int:
-        """In how many ways the tests' units can be dealt, which bounds how small a p-value can be."""
-        sizes = self._test_units.sizes
-        return sum(sizes) if self._test_units.scheme == "rotation" else num_deals(*sizes)
+        """In how many ways the tests' units can be permuted, which bounds how small a p-value can be."""
+        return num_deals(*self._test_units.sizes)
 
     def significance(self, test: str, *, num_resamples: int, seed: int) -> tuple[float, float, float]:
         """Returns a test's statistic, its p-value, and the smallest p-value possible."""
@@ -56,7 +56,9 @@ class Pair:
         return *chi2_and_pvalue(source, target, deals, min_count=min_count), deals.smallest_pvalue
 
     def test(self, name: str) -> ShiftTest:
-        return self._test_embeddings() if name == "embeddings" else self._test_counts(name)
+        if name not in self._tests:
+            self._tests[name] = self._test_embeddings() if name == "embeddings" else self._test_counts(name)
+        return self._tests[name]
 
     def compare(self) -> Comparison:
         """Returns the result of every test that was asked for and can run."""

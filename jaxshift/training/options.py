@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from jaxshift import option_checks
-from jaxshift.errors import InputError, suggest
-from jaxshift.models import DTYPES
+from jaxshift.errors import InputError
 
 # These say how to run and not what to compute, so they may change when a run resumes.
 _FREE = ("num_microbatches", "dtype", "checkpoint_every")
@@ -47,8 +46,7 @@ class TrainOptions:
         for flag in ("warmup", "dropout"):
             option_checks.real(self, flag, below=1)
         option_checks.real(self, "weight_decay")
-        if self.dtype not in DTYPES:
-            raise InputError(f"--dtype={self.dtype} is not a type. {suggest(str(self.dtype), DTYPES)}")
+        option_checks.dtype(self.dtype)
         if self.num_microbatches > self.batch_size:
             raise InputError(f"--num_microbatches is more than --batch_size. Give at most {self.batch_size}.")
 

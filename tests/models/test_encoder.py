@@ -125,13 +125,13 @@ def test_any_other_encoder_gets_a_message_naming_the_extra(tmp_path, monkeypatch
 
 ON_FOUR_DEVICES = """
 import sys, numpy, jaxshift
-from jaxshift.models import flax_backend
-embed_rows, spread = flax_backend.embed_rows, set()
+from jaxshift.models import running
+run_rows, spread = running.run_rows, set()
 def recording(*arguments, **static):
-    result = embed_rows(*arguments, **static)
+    result = run_rows(*arguments, **static)
     spread.add(len({str(shard.index) for shard in result.addressable_shards}))
     return result
-flax_backend.embed_rows = recording
+running.run_rows = recording
 numpy.save(sys.argv[2], jaxshift.models.SentenceEncoder(sys.argv[1], cache=False).encode(map(str, range(700))))
 assert spread == {4}, spread
 assert "torch" not in sys.modules and "transformers" not in sys.modules

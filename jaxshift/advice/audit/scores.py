@@ -11,7 +11,7 @@ from jaxshift.advice.audit.corrections import Corrections
 from jaxshift.advice.audit.plan import Item, Plan
 from jaxshift.advice.audit.results import BETTER, UNDECIDED, WORSE, Audit, Contest, ModelScores, WeightedScores
 from jaxshift.advice.audit.weighting import LEVEL, Weighting, f1
-from jaxshift.advice.decision import GOOD, decide
+from jaxshift.advice.decision import decide
 from jaxshift.corpus.sentence import Span
 from jaxshift.errors import InputError, plural
 from jaxshift.scoring.matching import ERRORS, match_spans
@@ -108,14 +108,13 @@ def score(plan: Plan, corrections: Corrections, *, min_f1: float | None = None) 
     for model, name in enumerate(plan.models):
         overall = _scores(weighting, _counts(labelled, model, None))
         by_type = {own: counts for own in plan.types if (counts := _counts(labelled, model, own)).any()}
-        decision = decide(overall["interval"], min_f1, otherwise=UNDECIDED)
         models.append(
             ModelScores(
                 **overall,
                 model=name,
                 by_type={own: WeightedScores(**_scores(weighting, counts)) for own, counts in by_type.items()},
                 errors=_error_shares(labelled, model),
-                decision=UNDECIDED if decision == GOOD and unchecked else decision,
+                decision=decide(overall["interval"], min_f1, otherwise=UNDECIDED, in_doubt=bool(unchecked)),
             )
         )
     return Audit(

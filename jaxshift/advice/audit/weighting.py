@@ -5,12 +5,14 @@ variates (a generalised regression estimator), and variances come from leaving o
 """
 
 import dataclasses
+import functools
 
 import numpy as np
 import scipy.special
 from jaxtyping import Float
 
 from jaxshift.advice.audit import design
+from jaxshift.scoring.bootstrap import f1_of
 
 LEVEL = 0.95
 _SENTENCES_PER_FEATURE = 10
@@ -20,7 +22,12 @@ _MOST_GAIN = 3
 
 def f1(totals: Float[np.ndarray, "*shape 3"]) -> Float[np.ndarray, "*shape"]:
     """Returns F1 from weighted counts, which can stray a little outside what is possible."""
-    return (2 * totals[..., 0] / np.maximum(totals[..., 1] + totals[..., 2], 1e-9)).clip(0, 1)
+    return f1_of(totals).clip(0, 1)
+
+
+def _summed(terms: np.ndarray) -> np.ndarray:
+    """Returns the sum over the first axis, and then that without each term."""
+    return terms.sum(0) - np.concatenate([np.zeros_like(terms[:1]), terms])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,20 +51,22 @@ class Weighting:
         """The share of what each sentence stands for that is not itself."""
         return 1 - self.chances * self.is_whole
 
+    @functools.cached_property
+    def _scaled(self) -> Float[np.ndarray, "sentences features 1"]:
+        return (self.known / (self.chances * design.variances(self.known))[:, None])[:, :, None]
+
+    @functools.cached_property
+    def _corrections(self) -> Float[np.ndarray, "1+sentences features"]:
+        """What the sample misses of the known totals, over the features' products. It serves every count."""
+        inverses = np.linalg.pinv(_summed(self._scaled * self.known[:, None]), rcond=1e-9, hermitian=True)
+        return np.einsum("rf,rfg->rg", self.known_totals - _summed(self.known / self.chances[:, None]), inverses)
+
     def totals(self, counts: Float[np.ndarray, "sentences columns"]) -> Float[np.ndarray, "1+sentences columns"]:
         """Returns the estimated sums over all sentences: from the whole sample, and then without each of its own."""
-
-        def summed(terms: np.ndarray) -> np.ndarray:
-            return terms.sum(0) - np.concatenate([np.zeros_like(terms[:1]), terms])
-
-        weights = 1 / self.chances[:, None]
-        sums = summed(weights * counts)
+        sums = _summed(counts / self.chances[:, None])
         if len(counts) < _SENTENCES_PER_FEATURE * np.count_nonzero(self.known_totals):
             return sums
-        scaled = (weights * self.known / design.variances(self.known)[:, None])[:, :, None]
-        inverses = np.linalg.pinv(summed(scaled * self.known[:, None]), rcond=1e-9, hermitian=True)
-        slopes = inverses @ summed(scaled * counts[:, None])
-        return sums + np.einsum("rf,rfc->rc", self.known_totals - summed(weights * self.known), slopes)
+        return sums + np.einsum("rf,rfc->rc", self._corrections, _summed(self._scaled * counts[:, None]))
 
     def variance(self, estimates: Float[np.ndarray, " 1+sentences"]) -> float:
         if not self._unseen.any():

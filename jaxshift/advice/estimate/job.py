@@ -20,6 +20,7 @@ from jaxshift.advice.options import SampleOptions
 from jaxshift.corpus.sampling import Part
 from jaxshift.corpus.sentence import Sentence, Span
 from jaxshift.errors import InputError
+from jaxshift.scoring.bootstrap import f1_of
 
 _NUM_SUSPECTS = 10
 
@@ -42,10 +43,6 @@ class _Group(NamedTuple):
     found: list[Sequence[Span]]
     misses: list[list[Span]]
     counts: dict[str, np.ndarray]
-
-
-def _f1(counts: np.ndarray) -> np.ndarray:
-    return 2 * counts[..., 0] / np.maximum(counts[..., 1] + counts[..., 2], 1e-9)
 
 
 def _suspects(sentences: Sequence[Sentence], spans: Iterable[Iterable[Span]]) -> tuple[Suspect, ...]:
@@ -75,7 +72,7 @@ class Estimator:
         gold = list(map(shared.spans, sample))
         counts = np.array([(len(g.intersection(f)), len(f), len(g)) for g, f in zip(gold, found, strict=True)])
         weights = resampled_weights(sample, self._random)
-        f1 = _f1(weights @ counts)
+        f1 = f1_of(weights @ counts)
         self._source_f1, self._threshold = float(f1[0]), Threshold.of(found, f1, weights)
         self._source_evidence = int(counts[:, 2].sum()), self._source_f1, len({s.score for own in found for s in own})
         tagged = [(sentence, guess.spans) for sentence, guess in zip(sample, evidence.on_source, strict=True)]
@@ -94,7 +91,7 @@ class Estimator:
 
     def _scores(self, group: _Group, types: Sequence[str], margin: float) -> dict[str, Any]:
         found, misses = ([s for own in spans for s in own if s.label in types] for spans in (group.found, group.misses))
-        f1 = _f1(np.sum([group.counts[name] for name in types], axis=0))
+        f1 = f1_of(np.sum([group.counts[name] for name in types], axis=0))
         margin = math.hypot(margin, scipy.special.ndtri((1 + LEVEL) / 2) * f1[1:].std()) if found else 1.0
         return {
             "f1": float(f1[0]),
@@ -107,13 +104,13 @@ class Estimator:
     def _estimate(self, group: _Group) -> GroupEstimate:
         overall = self._scores(group, list(group.counts), self._margins.overall)
         by_type = {name: EstimatedScores(**self._scores(group, [name], self._margins.by_type)) for name in group.counts}
-        decision = decide(overall["interval"], self._options.min_f1, otherwise=AUDIT)
         is_thin = any(doubts.thin_evidence(*self._source_evidence, overall["num_predicted"]))
+        in_doubt = bool(self._training) or is_thin
         return GroupEstimate(
             **overall,
             num_sentences=len(group.found),
             population=sum(part.population for part in group.parts),
-            decision=AUDIT if decision == GOOD and (self._training or is_thin) else decision,
+            decision=decide(overall["interval"], self._options.min_f1, otherwise=AUDIT, in_doubt=in_doubt),
             by_type=dict(sorted(by_type.items(), key=lambda item: -item[1].num_predicted)),
         )
 

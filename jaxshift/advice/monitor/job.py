@@ -1,8 +1,6 @@
 """Tests one batch against the reference, and adds it to the history."""
 
 import datetime
-import hashlib
-import json
 from collections.abc import Callable
 
 from jaxshift.advice.commands import command_line
@@ -11,33 +9,20 @@ from jaxshift.advice.monitor.results import Batch, Monitoring, Reading
 from jaxshift.advice.monitor.state import State
 from jaxshift.advice.options import MonitorOptions
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.errors import InputError
+from jaxshift.files import json_digest
 from jaxshift.models.encoder import SentenceEncoder
-from jaxshift.shift.all_pairs import composed
+from jaxshift.shift.all_pairs import require_sentences, side_of
 from jaxshift.shift.pair import Pair
-from jaxshift.shift.side import Side
 from jaxshift.shift.verdict import FEWEST_FOR_SHIFT
 from jaxshift.training import manifest
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 def _pair(
     source: Corpus, target: Corpus, encoder: SentenceEncoder | None, state: State, options: MonitorOptions
 ) -> Pair:
-    reference, batch = (
-        Side(
-            own.dedup() if options.dedup else own,
-            encoder=encoder,
-            max_sentences=options.max_sentences,
-            seed=options.seed,
-        )
-        for own in (composed(source), composed(target))
-    )
+    reference, batch = side_of(source, encoder, options), side_of(target, encoder, options)
     if encoder is not None:
-        if (vectors := state.vectors(key := _digest([encoder.fingerprint, reference.sample_texts]))) is None:
+        if (vectors := state.vectors(key := json_digest([encoder.fingerprint, reference.sample_texts]))) is None:
             state.keep_vectors(key, vectors := encoder.encode(reference.sample_texts))
         reference.vectors, batch.vectors = vectors, encoder.encode(batch.sample_texts)
     return Pair(reference, batch, options)
@@ -82,12 +67,10 @@ def monitor(
     publish: Callable[[Monitoring], object],
 ) -> Monitoring:
     """`publish` is called while the folder is still held, so that an older report never replaces a newer."""
-    for corpus in (source, target):
-        if not corpus.num_tokens:
-            raise InputError(f"{corpus.name or 'A corpus'}: holds no sentences, so there is nothing to compare.")
+    require_sentences([source, target])
     settings = {name: getattr(options, name) for name in ("max_sentences", "seed", "dedup")}
     settings["encoder"] = manifest.short_name(encoder.name) if encoder else None
-    sha256 = _digest(sorted(sentence.tokens for sentence in target))
+    sha256 = json_digest(sorted(sentence.tokens for sentence in target))
     with state.held():
         state.settle({"inputs": {"source": manifest.describe(source)}, "settings": settings})
         history, warnings = list(state.history()), list[str]()

@@ -1,0 +1,61 @@
+"""Benchmarks of whole commands, from their start to their files."""
+
+import dataclasses
+import json
+
+import numpy as np
+
+from experiments.benchmarks.race import Figures, race
+from experiments.benchmarks.setting import Setting, command
+from jaxshift.shift.options import CompareOptions
+
+
+def startup(setting: Setting) -> Figures:
+    small = setting.rows_file("small", setting.corpus("conll2003/dev")[:100])
+    contestants = {"--help": command("--help"), "train --help": command("train", "--help")}
+    contestants["inspect"] = command("inspect", f"--input={small}")
+    return race(contestants, num_rounds=3 * setting.num_rounds, first_apart=False).figures(ratios=False)
+
+
+def compare(setting: Setting) -> Figures:
+    """The model is on disk. The first run has empty caches, and the second has what the first left in them."""
+    source, target = (setting.rows_file(name, setting.corpus(name)) for name in ("conll2003", "wnut17"))
+    ours = command(
+        *("compare", f"--source={source}", f"--target={target}", f"--encoder={setting.encoder}", "--json"),
+        *(f"--report_dir={setting.scratch}", "--overwrite", f"--cache_dir={setting.scratch}/<turn>"),
+    )
+    script = setting.peer_python, "-m", "experiments.benchmarks.contestants.compare_script"
+    arguments = *script, source, target, setting.encoder, setting.scratch / "report.json"
+    theirs = setting.peer(
+        "alibi-detect", "plain:command", {"arguments": [*arguments, str(CompareOptions().max_sentences)]}
+    )
+    contestants = {"jaxshift": ours, "jaxshift again": ours, "script": theirs}
+    outcome = race(contestants, num_rounds=setting.num_rounds, first_apart=False)
+    found, expected = (json.loads(outcome.output(name))["tests"] for name in ("jaxshift again", "script"))
+    # Each embeds another sample of the sentences.
+    for test, tolerance in (("words", 1e-4), ("labels", 1e-4), ("embeddings", 0.15)):
+        np.testing.assert_allclose(found[test]["statistic"], expected[test]["statistic"], rtol=tolerance)
+    figures = outcome.figures()
+    figures["jaxshift again"]["times_as_fast"] = outcome.ratio("jaxshift again", "script")
+    return figures
+
+
+def scaling(setting: Setting) -> Figures:
+    """Trains MiniLM at batch 64 in one process and in two, with a core each."""
+    source = setting.rows_file("source", setting.corpus("conll2003/train").sample(setting.size(512, toy=64)))
+    train = "train", f"--source={source}", f"--model={setting.tagger(setting.encoder)}", "--epochs=1", "--json"
+    shared = *train, f"--cache_dir={setting.scratch}/cache", f"--workdir={setting.scratch}/<turn>-<port>"
+    joining = "--coordinator_address=127.0.0.1:<port>", "--num_processes=2", "--process_id=<process>"
+    on_cpu = {"JAX_PLATFORMS": "cpu"}
+    contestants = {
+        "two processes": command(*shared, "--dropout=0", *joining, num_pinned=2, environment=on_cpu),
+        "one process": command(*shared, "--dropout=0", num_pinned=1, environment=on_cpu),
+    }
+    outcome = race(contestants, num_rounds=setting.num_rounds, first_apart=False)
+    np.testing.assert_allclose(*(json.loads(outcome.output(name))["final_loss"] for name in contestants), rtol=1e-3)
+    # The command's own rate leaves out starting, compiling and saving.
+    replies = {
+        name: [reply | {"amount": json.loads(reply["output"])["tokens_per_second"], "seconds": 1} for reply in turns]
+        for name, turns in outcome.replies.items()
+    }
+    return dataclasses.replace(outcome, replies=replies).figures(unit="subwords")

@@ -1,0 +1,76 @@
+"""Benchmarks of the kernels on arrays."""
+
+import dataclasses
+import pathlib
+
+import numpy as np
+
+from experiments.benchmarks.contestants.mmd import NUM_RESAMPLES
+from experiments.benchmarks.race import Contestant, Figures, race
+from experiments.benchmarks.setting import Setting, matrix_product
+from experiments.xpiece_divergence import papers_problem
+from jaxshift.adaptation.xpiece.transport import Problem
+
+_FEATURES = 384
+# frouros computes the whole kernel again for each resample; beyond this size, even two of them take minutes.
+_LARGEST_FOR_FROUROS = 1000
+
+
+def write_vectors(setting: Setting, size: int) -> pathlib.Path:
+    vectors = np.random.default_rng(0).standard_normal((2, size, _FEATURES), np.float32)
+    vectors[1] += 0.2
+    np.save(path := setting.scratch / "vectors.npy", vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+    return path
+
+
+def mmd(setting: Setting, size: int) -> Figures:
+    """Peers that would take many minutes run a few resamples, and are scaled up."""
+    task = {"vectors": write_vectors(setting, num_points := setting.size(size, toy=size // 10))}
+    num_timed = {"alibi-detect": NUM_RESAMPLES if size <= 1000 or setting.accelerator else 7}
+    num_timed |= {"frouros": 12} if size <= _LARGEST_FOR_FROUROS else {}
+    peers = {
+        name: setting.peer(name, f"mmd:{name.replace('-', '_')}", task | {"num_timed": count})
+        for name, count in num_timed.items()
+    }
+    # Each unordered pair of the pooled points takes one product of their vectors, and one term in each resample.
+    flops = (2 * num_points) ** 2 * (_FEATURES + 1 + NUM_RESAMPLES)
+    contestants = {"jaxshift": Contestant("mmd:ours", task), "matrix product": matrix_product(flops)} | peers
+    outcome = race(contestants, num_rounds=setting.num_rounds)
+    figures = outcome.figures()
+    for name, count in num_timed.items():
+        # Each takes its median on other pairs.
+        np.testing.assert_allclose(outcome.output("jaxshift")[0], outcome.output(name)[0], rtol=0.02)
+        np.testing.assert_allclose(outcome.output("jaxshift")[1], outcome.output(name)[1], atol=1 / count)
+        figures[name] |= {"num_resamples_timed": count, "is_scaled": count < NUM_RESAMPLES}
+    return figures
+
+
+def huge_mmd(setting: Setting) -> Figures:
+    task = {"vectors": write_vectors(setting, setting.size(100_000, toy=600))}
+    return race({"jaxshift": Contestant("mmd:ours", task)}, num_rounds=setting.num_rounds).figures()
+
+
+def _toy_problem() -> Problem:
+    rng = np.random.default_rng(0)
+    rows, columns = np.nonzero((rng.random((40, 40)) < 0.2) | np.eye(40, dtype=bool))
+    mass = rng.random(len(rows)) + 0.1
+    a, b = np.bincount(rows, mass), np.bincount(columns, mass)
+    return Problem(rows=rows, columns=columns, cost=rng.random(len(rows)), a=a, b=b, subwords=np.arange(len(b)))
+
+
+def write_problem(setting: Setting) -> pathlib.Path:
+    problem = _toy_problem() if setting.toy else papers_problem("twitter")
+    np.savez(path := setting.scratch / "problem.npz", **dataclasses.asdict(problem))
+    return path
+
+
+def transport(setting: Setting) -> Figures:
+    task = {"problem": write_problem(setting), "num_iterations": 500}
+    peers = {
+        "POT, dense": setting.peer("pot", "transport:dense_pot", task),
+        "ott, dense": Contestant("transport:dense_ott", task, "ott-jax"),
+    }
+    outcome = race({"jaxshift": Contestant("transport:ours", task)} | peers, num_rounds=setting.num_rounds)
+    for name in peers:
+        np.testing.assert_allclose(outcome.output("jaxshift"), outcome.output(name), rtol=1e-3, atol=1e-3)
+    return outcome.figures()
