@@ -73,11 +73,14 @@ class Bert(nnx.Module):
 
     Weights, residual sums and normalisation are float32, and matrix products run in `dtype`. The layers' weights are
     stacked along a first axis and scanned, so that compiling does not take longer with depth.
+
+    Attributes:
+        unroll: Set it to have each layer compiled on its own, which trains faster on a CPU.
     """
 
     def __init__(self, config: BertConfig, *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs) -> None:
         embed = functools.partial(nnx.Embed, features=config.hidden_size, embedding_init=_INIT, rngs=rngs)
-        self.config = config
+        self.config, self.unroll = config, False
         self.words = embed(config.vocab_size)
         self.positions = embed(config.num_positions)
         self.token_types = embed(config.num_token_types) if config.num_token_types else None
@@ -118,7 +121,7 @@ class Bert(nnx.Module):
         seeds = draw_seeds(dropout_key, dropout_rate, (1 + self.config.num_layers, 3))
         first_seed, layer_seeds = (None, None) if seeds is None else (seeds[0, 0], seeds[1:])
         flat = dropout(self.embedding_norm(x).reshape(-1, x.shape[-1]), first_seed, dropout_rate)
-        flat, _ = jax.lax.scan(apply_layer, flat, (stacked, layer_seeds))
+        flat, _ = jax.lax.scan(apply_layer, flat, (stacked, layer_seeds), unroll=self.unroll)
         return flat.reshape(x.shape)
 
 

@@ -33,6 +33,11 @@ def flops_per_compilation() -> float:
     return 5e11 if jax.default_backend() == "cpu" else 2e15
 
 
+def gain_of_unrolling() -> float:
+    """Returns the share of a training step that a CPU spends in copying for the loop over layers."""
+    return 0.06 if jax.default_backend() == "cpu" else 0
+
+
 @contextlib.contextmanager
 def explaining_out_of_memory(fix: str) -> Iterator[None]:
     """Turns XLA's pages about an allocation that failed into one message."""

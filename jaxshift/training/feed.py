@@ -16,6 +16,8 @@ from jaxshift.training.shapes import Shapes
 
 _SAMPLED_SENTENCES = 16_384
 _FEWEST_SAMPLES = 16
+# Unrolling this many layers doubles the time that a step takes to compile.
+_LAYERS_PER_COMPILATION = 12
 
 
 class Batch(NamedTuple):
@@ -46,7 +48,11 @@ def into_microbatches(arrays: dict[str, np.ndarray], count: int) -> dict[str, np
 
 
 class PackedFeed:
-    """Batches of `ids`, `segments` and `labels`."""
+    """Batches of `ids`, `segments` and `labels`.
+
+    Attributes:
+        repays_unrolling: Whether the run is long enough to be worth compiling each layer on its own.
+    """
 
     def __init__(
         self,
@@ -71,17 +77,19 @@ class PackedFeed:
         self._pools = [(pool, Shuffled(len(pool), options.seed, number)) for number, pool in enumerate(pools)]
         self._num_microbatches, self._edit = options.num_microbatches, edit
         num_samples = min(self.epochs.num_steps, max(_FEWEST_SAMPLES, _SAMPLED_SENTENCES // options.batch_size))
+        samples = [[len(ids) for ids, _ in self._stretches(step)] for step in range(num_samples)]
         flops_per_slot = 72 * config.num_layers * config.hidden_size**2 / jax.device_count()
+        slots_per_compilation = devices.flops_per_compilation() / flops_per_slot * num_samples / self.epochs.num_steps
         self.shapes = Shapes(
-            [[len(ids) for ids, _ in self._stretches(step)] for step in range(num_samples)],
+            samples,
             longest=max(len(ids) for pool in pools for example in pool for ids, _ in example),
             row_multiple=jax.device_count() * options.num_microbatches,
             hidden_size=config.hidden_size,
-            slots_per_compilation=devices.flops_per_compilation()
-            / flops_per_slot
-            * num_samples
-            / self.epochs.num_steps,
+            slots_per_compilation=slots_per_compilation,
         )
+        more_compilations = len(self.shapes.chosen) * config.num_layers / _LAYERS_PER_COMPILATION
+        saved_slots = devices.gain_of_unrolling() * sum(map(sum, samples))
+        self.repays_unrolling = saved_slots > more_compilations * slots_per_compilation
 
     def _stretches(self, step: int) -> Example:
         places = self.epochs.places(step)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import optax
 
 from jaxshift.training.options import TrainOptions
@@ -21,8 +22,17 @@ def _is_matrix(weights: Any) -> Any:
     return jax.tree.map_with_path(lambda path, _: getattr(path[-1], "key", None) in ("kernel", "embedding"), weights)
 
 
+def _clipping(largest: float) -> optax.GradientTransformation:
+    """Clips by the global norm. XLA fuses a product into Adam, where optax's division costs a pass of its own."""
+
+    def clipped(gradient: Any, weights: Any) -> Any:
+        return optax.tree.scale(largest / jnp.maximum(optax.tree.norm(gradient), largest), gradient)
+
+    return optax.stateless(clipped)
+
+
 def adamw(options: TrainOptions, num_steps: int) -> optax.GradientTransformation:
     return optax.chain(
-        optax.clip_by_global_norm(options.max_gradient_norm),
+        _clipping(options.max_gradient_norm),
         optax.adamw(learning_rates(options, num_steps), weight_decay=options.weight_decay, mask=_is_matrix),
     )

@@ -197,6 +197,8 @@ class Trainer:
         feed = PackedFeed(examples, tagger.network.bert.config, options, companions=companions)
         optimizer = adamw(options, feed.epochs.num_steps)
         graph, weights = split_weights(tagger.network)
+        in_training = nnx.merge(graph, weights)
+        in_training.bert.unroll = feed.repays_unrolling
 
         def rebuild(weights: Any) -> BertTagger:
             return dataclasses.replace(tagger, network=nnx.merge(graph, weights["network"]))
@@ -204,7 +206,7 @@ class Trainer:
         stage = Stage(
             name=name,
             weights={"network": weights, "added": addition.weights if addition else {}},
-            loss=tagger_loss(graph, dropout=options.dropout, added=addition.loss if addition else None),
+            loss=tagger_loss(nnx.graphdef(in_training), dropout=options.dropout, added=addition.loss if addition else None),
             optimizer=addition.optimizer(optimizer) if addition else optimizer,
             learning_rates=learning_rates(options, feed.epochs.num_steps),
             feed=feed,
