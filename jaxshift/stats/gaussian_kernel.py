@@ -28,10 +28,15 @@ def centred(points: _Points) -> _Points:
     return points - few.__array_namespace__().median(few, axis=0)
 
 
-def _squared_distances(x: Float[Array, "n features"], y: Float[Array, "m features"]) -> Float[Array, "n m"]:
+def _squared_distances(
+    x: Float[Array, "n features"],
+    y: Float[Array, "m features"],
+    x_norms: Float[Array, " n"],
+    y_norms: Float[Array, " m"],
+) -> Float[Array, "n m"]:
+    """Takes the squared norms too, which would otherwise be summed again for every tile."""
     # Accelerators round matrix products coarsely by default.
-    products = jnp.matmul(x, y.T, precision="highest")
-    return jnp.maximum(jnp.sum(x * x, axis=1)[:, None] + jnp.sum(y * y, axis=1) - 2 * products, 0)
+    return jnp.maximum(x_norms[:, None] + y_norms - 2 * jnp.matmul(x, y.T, precision="highest"), 0)
 
 
 def median_subsample(num_points: int) -> np.ndarray:
@@ -46,8 +51,9 @@ def median_bandwidth(points: Float[Array, "n features"]) -> Float[Array, ""]:
     Where most points are equal it is the mean instead, and where all are, 1: any bandwidth then gives the same MMD.
     """
     points = centred(points)
-    distances = _squared_distances(points, points)
-    is_rounding = distances < 1e-5 * jnp.sum(points * points, axis=1)
+    norms = jnp.sum(points * points, axis=1)
+    distances = _squared_distances(points, points, norms, norms)
+    is_rounding = distances < 1e-5 * norms
     distances = jnp.where(is_rounding, 0, distances)[np.triu_indices(len(points), 1)]
     # Floats that are not negative sort as their bits do.
     bits = jax.lax.bitcast_convert_type(jax.lax.stop_gradient(distances).astype(jnp.float32), jnp.uint32)
@@ -80,12 +86,14 @@ def kernel_sums(
     mean_distance = 2 * jnp.mean(jnp.sum(points * points, axis=1), where=real)
     offset = jax.lax.stop_gradient(jnp.exp(-mean_distance / bandwidth))
     points, subsets, sides = tiled(points), tiled(subsets.T), tiled(sides.astype(points.dtype))
+    norms = jnp.sum(points * points, axis=-1)
 
     @jax.checkpoint
     def add_tile(sums: tuple[Array, Array], place: Array) -> tuple[tuple[Array, Array], None]:
         within, to_sides = sums
         row, column = place
-        kernel = jnp.exp(-_squared_distances(points[row], points[column]) / bandwidth) - offset
+        distances = _squared_distances(points[row], points[column], norms[row], norms[column])
+        kernel = jnp.exp(distances * (-1 / bandwidth)) - offset
         # Only pairs above the diagonal are visited; each stands for both its orders.
         kernel = jnp.where((row < column) | np.triu(np.ones((size, size), bool), 1), kernel, 0)
         spread = jnp.matmul(kernel, subsets[column].astype(kernel.dtype), precision="highest")

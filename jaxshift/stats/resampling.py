@@ -8,9 +8,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
-# Bounds the scratch memory of drawing subsets, in random numbers held at once.
-_BITS_PER_STEP = 1 << 23
-
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +43,24 @@ def _distinct_bits(salts: UInt32[Array, " rounds"], size: int) -> UInt32[Array, 
     return bits
 
 
+def _cutoff(bits: UInt32[Array, " n"], num_real: Int[Array, ""], k: Int[Array, ""] | int) -> UInt32[Array, ""]:
+    """Returns a number that exactly k of the distinct bits do not exceed.
+
+    They are evenly spread, so that interpolating finds it in about a quarter of the passes that halving takes.
+    """
+
+    def narrow(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        low, high, num_below, num_up_to = state
+        share = (k - num_below + 0.5) / (num_up_to - num_below + 1)
+        guess = low + jnp.minimum((share * (high - low)).astype(jnp.uint32), high - low - 1)
+        count = jnp.sum(bits <= guess, dtype=jnp.int32)
+        low, num_below = jnp.where(count <= k, guess + (count < k), low), jnp.where(count < k, count, num_below)
+        return low, jnp.where(count >= k, guess, high), num_below, jnp.where(count > k, count, num_up_to)
+
+    start = jnp.uint32(0), jnp.uint32(0xFFFFFFFF), jnp.int32(0), num_real
+    return jax.lax.while_loop(lambda state: state[0] < state[1], narrow, start)[0]
+
+
 @functools.partial(jax.jit, static_argnames="num_resamples")
 def random_subsets(
     key: PRNGKeyArray, eligible: Bool[Array, " n"], size: Int[Array, ""] | int, *, num_resamples: int
@@ -54,10 +69,12 @@ def random_subsets(
 
     def draw(salts: Array) -> Array:
         bits = jnp.where(eligible, _distinct_bits(salts, len(eligible)), jnp.uint32(0xFFFFFFFF))
-        return eligible & (bits <= kth_smallest(bits, size))
+        return eligible & (bits <= _cutoff(bits, jnp.sum(eligible, dtype=jnp.int32), size))
 
     salts = jax.random.bits(key, (num_resamples, 3), jnp.uint32)
-    return jax.lax.map(draw, salts, batch_size=min(num_resamples, max(1, _BITS_PER_STEP // len(eligible))))
+    # As many random numbers at once as fit a CPU's cache, or keep an accelerator busy.
+    num_bits = 1 << (20 if jax.default_backend() == "cpu" else 26)
+    return jax.lax.map(draw, salts, batch_size=min(num_resamples, max(1, num_bits // len(eligible))))
 
 
 @functools.partial(jax.jit, static_argnames="num_resamples")

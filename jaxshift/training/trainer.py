@@ -206,7 +206,9 @@ class Trainer:
         stage = Stage(
             name=name,
             weights={"network": weights, "added": addition.weights if addition else {}},
-            loss=tagger_loss(nnx.graphdef(in_training), dropout=options.dropout, added=addition.loss if addition else None),
+            loss=tagger_loss(
+                nnx.graphdef(in_training), dropout=options.dropout, added=addition.loss if addition else None
+            ),
             optimizer=addition.optimizer(optimizer) if addition else optimizer,
             learning_rates=learning_rates(options, feed.epochs.num_steps),
             feed=feed,
