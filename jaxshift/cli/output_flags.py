@@ -65,6 +65,9 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
 
     if not values.cache or jax.config.values["jax_compilation_cache_dir"]:
         return
+    # Only the first CPU process would find its programs there, and on JAX 0.12.1 it then hangs with the others.
+    if jax.distributed.is_initialized() and jax.default_backend() == "cpu":
+        return
     try:
         _drop_half_written(folder := private_cache(values.cache_dir, "compiled"))
     except OSError as error:

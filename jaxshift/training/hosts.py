@@ -50,6 +50,9 @@ def join(
             f"The processes could not meet ({cause}). Outside Slurm, Open MPI and TPU pods, give each of them "
             "--coordinator_address=HOST:PORT, --num_processes and its own --process_id."
         ) from error
+    if jax.default_backend() == "cpu":
+        # On JAX 0.12.1, CPU processes hang unless their programs are alike even in the paths and lines that made them.
+        jax.config.update("jax_traceback_in_locations_limit", 0)
 
 
 def is_first() -> bool:

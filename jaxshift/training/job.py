@@ -130,8 +130,9 @@ def train_tagger(
     with workdir.opened(wanted, overwrite=overwrite) if workdir else contextlib.nullcontext():
         if workdir and workdir.has_model:
             return _finished(workdir, options)
-        if jax.process_count() > 1 and jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11):
-            trainer.warn("Several CPU processes can hang in their first step on this JAX. If so, use jax 0.10.2.")
+        is_cached = jax.config.values["jax_compilation_cache_dir"]
+        if is_cached and jax.process_count() > 1 and jax.default_backend() == "cpu":
+            trainer.warn("CPU processes can hang with JAX's compilation cache. If so, unset jax_compilation_cache_dir.")
         for warning in (*tag_set.warnings, *unused_key_warnings(trainer.given_types, options.label_map)):
             trainer.warn(warning)
         with devices.explaining_out_of_memory("Use a smaller model, or free the device."):

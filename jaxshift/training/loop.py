@@ -82,7 +82,8 @@ class Loop:
             batch, wants_pause = self._stage.feed.batch(step), self._saver.wants_pause()
             if wants_pause and step > start and jax.process_count() == 1:
                 break  # There is nobody to agree with.
-            votes = np.full((1, jax.device_count()), wants_pause, np.int32)
+            # As floats, they travel in one sum with the gradient.
+            votes = np.full((1, jax.device_count()), wants_pause, np.float32)
             inputs = hosts.put(batch.arrays, ROWS), hosts.put(batch.shares), hosts.put(votes, ROWS)
             if (shapes := tuple(array.shape for array in batch.arrays.values())) not in self._compiled:
                 # Waiting first keeps the compiler's time out of the speed.

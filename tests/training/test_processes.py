@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 
-import jax
 import numpy as np
 import pytest
 
@@ -119,7 +118,6 @@ def two_hosts():
         process.kill()
 
 
-@pytest.mark.xfail(jax.__version_info__ >= (0, 11), run=False, reason="Hangs in its first step on JAX 0.12.1.")
 def test_two_processes_agree_with_one_and_stop_together(command, one_device, two_hosts, tmp_path):
     arguments = command(tmp_path, dropout=0)
     for process in two_hosts((arguments, ""), (arguments, SIGNAL_AT_STEP.format(step=4, number=15))):
