@@ -44,7 +44,7 @@ def scaling(setting: Setting) -> Figures:
     """Trains MiniLM at batch 64 in one process and in two, with a core each."""
     source = setting.rows_file("source", setting.corpus("conll2003/train").sample(setting.size(512, toy=64)))
     train = "train", f"--source={source}", f"--model={setting.tagger(setting.encoder)}", "--epochs=1", "--json"
-    shared = *train, f"--cache_dir={setting.scratch}/cache", f"--workdir={setting.scratch}/<turn>-<port>"
+    shared = *train, "--nocache", f"--workdir={setting.scratch}/<turn>-<port>"
     joining = "--coordinator_address=127.0.0.1:<port>", "--num_processes=2", "--process_id=<process>"
     on_cpu = {"JAX_PLATFORMS": "cpu"}
     contestants = {
@@ -52,7 +52,8 @@ def scaling(setting: Setting) -> Figures:
         "one process": command(*shared, "--dropout=0", num_pinned=1, environment=on_cpu),
     }
     outcome = race(contestants, num_rounds=setting.num_rounds, first_apart=False)
-    np.testing.assert_allclose(*(json.loads(outcome.output(name))["final_loss"] for name in contestants), rtol=1e-3)
+    of_two, of_one = (json.loads(outcome.output(name))["final_loss"] for name in contestants)
+    np.testing.assert_allclose(of_two, of_one, rtol=1e-3)
     # The command's own rate leaves out starting, compiling and saving.
     replies = {
         name: [reply | {"amount": json.loads(reply["output"])["tokens_per_second"], "seconds": 1} for reply in turns]

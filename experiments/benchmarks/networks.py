@@ -53,7 +53,7 @@ def share_alike(first: pathlib.Path, second: pathlib.Path) -> float:
         [tag[2:] for sentence in corpus for tag in tags_from_spans(sentence.spans or (), len(sentence.tokens))[0]]
         for corpus in map(jaxshift.read, (first, second))
     ]
-    return float(np.mean(np.equal(*types)))
+    return float(np.mean(np.equal(types[0], types[1])))
 
 
 def tagging(setting: Setting) -> Figures:
@@ -100,8 +100,11 @@ def training(setting: Setting, model: str | None, num_steps: int) -> Figures:
         "ours": Contestant("our_trainer:last_loss", few),
         "theirs": setting.peer("transformers", "their_trainer:last_loss", few),
     }
-    losses = dict(zip(checkers, map(race(checkers, num_rounds=1, first_apart=False).output, checkers), strict=True))
-    np.testing.assert_allclose(*losses.values(), rtol=0.05 if devices.compute_dtype() == "bfloat16" else 1e-3)
+    checked = race(checkers, num_rounds=1, first_apart=False)
+    losses = {name: checked.output(name) for name in checkers}
+    np.testing.assert_allclose(
+        losses["ours"], losses["theirs"], rtol=0.05 if devices.compute_dtype() == "bfloat16" else 1e-3
+    )
     peers = {
         f"Trainer, {name}{suffix}": setting.peer(
             "transformers", "their_trainer:steps", task | way | {"grouped": grouped}

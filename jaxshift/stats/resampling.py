@@ -57,7 +57,7 @@ def _cutoff(bits: UInt32[Array, " n"], num_real: Int[Array, ""], k: Int[Array, "
         low, num_below = jnp.where(count <= k, guess + (count < k), low), jnp.where(count < k, count, num_below)
         return low, jnp.where(count >= k, guess, high), num_below, jnp.where(count > k, count, num_up_to)
 
-    start = jnp.uint32(0), jnp.uint32(0xFFFFFFFF), jnp.int32(0), num_real
+    start: tuple[Array, ...] = jnp.uint32(0), jnp.uint32(0xFFFFFFFF), jnp.int32(0), num_real
     return jax.lax.while_loop(lambda state: state[0] < state[1], narrow, start)[0]
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxshift import InputError
-from jaxshift.stats import chi2, chi2_test, jensen_shannon
+from jaxshift.stats import chi2, chi2_test, jensen_shannon, resampling
 from jaxshift.stats.jackknife import margin_of_error
 from jaxshift.stats.resampling import kth_smallest, pvalue, random_rotations, random_subsets
 
@@ -65,6 +65,15 @@ def test_impossible_counts_give_nan_inside_jit(value):
 @given(st.lists(st.integers(0, 2**32 - 1) | st.integers(0, 3), min_size=8, max_size=8), st.integers(1, 8))
 def test_kth_smallest_agrees_with_sorting(values, k):
     assert int(jax.jit(kth_smallest)(np.array(values, np.uint32), k)) == sorted(values)[k - 1]
+
+
+@given(
+    st.sets(st.integers(0, 2**32 - 1) | st.integers(0, 9) | st.integers(2**32 - 9, 2**32 - 1), min_size=8, max_size=8)
+)
+def test_the_cutoff_keeps_exactly_k_even_of_bits_that_are_bunched(values):
+    bits = np.array(list(values), np.uint32)
+    kept = [int((bits <= jax.jit(resampling._cutoff)(bits, 8, k)).sum()) for k in range(1, 9)]
+    assert kept == list(range(1, 9))
 
 
 def test_every_subset_of_the_eligible_is_equally_likely():

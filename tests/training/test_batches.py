@@ -1,7 +1,9 @@
 import collections
+import functools
 
 import jax
 import numpy as np
+import optax
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +15,7 @@ from jaxshift.training import shapes, step
 from jaxshift.training.examples import Stretch, make_examples
 from jaxshift.training.feed import PackedFeed
 from jaxshift.training.objective import split_weights, tagger_loss
-from jaxshift.training.optimizer import adamw
+from jaxshift.training.optimizer import _clipping, adamw
 from jaxshift.training.options import TrainOptions
 from tests import runs, synthetic
 
@@ -104,11 +106,21 @@ def test_the_step_lowers_for_accelerators(tiny_tagger, num_microbatches):
         jax.tree.map(lambda array: like(array.shape, array.dtype, PartitionSpec()), state),
         dict.fromkeys(["ids", "segments", "labels"], like((num_microbatches, 128, 64), np.int32)),
         like((num_microbatches,), np.float32, PartitionSpec()),
-        like((1, 64), np.int32),
+        like((1, 64), np.float32),
     )
     assert exported.nr_devices == 64
     assert all(word in exported.mlir_module() for word in ("all_reduce", "xbf16>"))
     assert not any(array.dtype == "bfloat16" for array in exported.out_avals)
+
+
+@pytest.mark.parametrize("scale", [0.0, 0.1, 30.0])
+def test_clipping_is_optaxs(scale):
+    gradient = {"a": np.float32(scale) * np.array([1, -2], np.float32), "b": np.float32(scale)}
+    ours, theirs = (
+        clip.update(gradient, clip.init(gradient), gradient)[0]
+        for clip in (_clipping(2.0), optax.clip_by_global_norm(2.0))
+    )
+    jax.tree.map(functools.partial(np.testing.assert_allclose, rtol=1e-6), ours, theirs)
 
 
 def test_every_word_of_a_long_sentence_is_labelled_once(tiny_tagger):

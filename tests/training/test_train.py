@@ -57,6 +57,18 @@ def test_microbatches_change_nothing_but_rounding(tiny_encoder):
     runs.assert_alike(runs.weights(whole), runs.weights(split))
 
 
+def test_unrolling_changes_nothing_but_rounding(tiny_encoder, monkeypatch):
+    settings, scan, unrolled = SETTINGS | {"dtype": "float32"}, jax.lax.scan, []
+    monkeypatch.setattr(jax.lax, "scan", lambda *a, **k: unrolled.append(k.get("unroll")) or scan(*a, **k))
+    short = jaxshift.train(SOURCE, model=tiny_encoder, **settings)
+    assert not any(unrolled)
+    monkeypatch.setattr("jaxshift.models.devices.gain_of_unrolling", lambda: 1e12)
+    long = jaxshift.train(SOURCE, model=tiny_encoder, **settings)
+    assert any(unrolled)
+    assert not long.network.bert.unroll
+    runs.assert_alike(runs.weights(short), runs.weights(long))
+
+
 def test_bfloat16_learns_and_keeps_float32_weights(tiny_encoder):
     tagger = jaxshift.train(SOURCE, model=tiny_encoder, dtype="bfloat16", **SETTINGS | {"epochs": 12})
     assert jaxshift.evaluate(tagger, SOURCE).f1 > 0.9

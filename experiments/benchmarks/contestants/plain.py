@@ -26,7 +26,8 @@ def _start(arguments: Sequence[str], core: int | None, **blanks: int) -> "subpro
 
 def command(arguments: Sequence[str], num_pinned: int = 0) -> Run:
     """Runs a command, or `num_pinned` copies on a core each. It may name its `<turn>`, `<process>` and a `<port>`."""
-    turns, cores = itertools.count(), sorted(os.sched_getaffinity(0))[:num_pinned] or [None]
+    turns = itertools.count()
+    cores: list[int | None] = [*sorted(os.sched_getaffinity(0))[:num_pinned]] or [None]
 
     def run() -> Turn:
         turn, port = next(turns), _free_port()
