@@ -26,8 +26,8 @@ TYPES = ("PER", "LOC", "ORG")
 LABEL_MAP = {"musicartist": "PER", "company": "ORG", "facility": "ORG", "sportsteam": "ORG"}
 
 
-def papers_problem(target: str, data_dir: PathLike | None = None) -> Problem:
-    pieces = WordPieces(load_tokenizer(ModelFiles(DEFAULT_MODEL)), DEFAULT_MODEL)
+def papers_problem(target: str, data_dir: PathLike | None = None, model: str = DEFAULT_MODEL) -> Problem:
+    pieces = WordPieces(load_tokenizer(ModelFiles(model)), model)
     corpora = (jaxshift.read(f"corpus:{name}/train", data_dir=data_dir) for name in ("conll2003", target))
     source, distant = (Counts.of(corpus.unify_types(LABEL_MAP), pieces, TYPES) for corpus in corpora)
     candidates = solving.candidate_ids(solving.unsolved_table(source, pieces, TYPES), pieces)

@@ -8,6 +8,7 @@ import pytest
 import jaxshift
 from jaxshift.cli.main import main
 from jaxshift.errors import ModelUnavailableError
+from jaxshift.models import devices
 from tests import tiny_models
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -19,10 +20,14 @@ def _compile_quickly():
     flags = ["--xla_backend_optimization_level=0", "--xla_llvm_disable_expensive_passes=true"]
     # An unknown flag is fatal, and later releases have only the slow emitters.
     flags += ["--xla_cpu_use_fusion_emitters=false"] * (jax.__version_info__ < (0, 11))
+    # Not for speed: some tests expect the very same weights twice.
+    flags += ["--xla_gpu_deterministic_ops=true"]
     os.environ.setdefault("XLA_FLAGS", " ".join(flags))
 
 
 _compile_quickly()
+# Several processes may share a GPU.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 ROOT = pathlib.Path(__file__).parents[1]
 _DATA = pathlib.Path(os.environ.get("JAXSHIFT_DATA") or ROOT.parent / "shared" / "corpora").resolve()
@@ -44,6 +49,19 @@ def _isolated(tmp_path_factory):
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         for name in ("JAXSHIFT_DATA", "FORCE_COLOR", "TTY_COMPATIBLE"):
             patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _as_precise_as_a_cpu():
+    """The tolerances are float32's. An accelerator's own rounding is checked by its benchmarks."""
+    with pytest.MonkeyPatch.context() as patch:
+        if jax.default_backend() != "cpu":
+            jax.config.update("jax_default_matmul_precision", "highest")
+            chosen = devices.compute_dtype
+            patch.setattr(
+                devices, "compute_dtype", lambda wanted="auto": chosen({"auto": "float32"}.get(wanted, wanted))
+            )
         yield
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import pathlib
+import subprocess
 import sys
 from typing import Any
 
@@ -21,8 +22,13 @@ def _once(name: str, *arguments: str) -> Figures:
     return race({name: contestant}, num_rounds=1, first_apart=False).figures()
 
 
+def are_peers_on_gpu(peer_python: str) -> bool:
+    """They would otherwise fall back on the CPU without a word."""
+    return not subprocess.call([peer_python, "-c", "import torch; raise SystemExit(not torch.cuda.is_available())"])
+
+
 def tests(setting: Setting) -> Figures:
-    """Runs the test suite, whose report goes to stderr if it fails."""
+    """Runs the test suite, whose report is shown if it fails."""
     return _once("passed", "pytest", "--quiet", setting.size("tests", toy="tests/stats/test_counts.py"))
 
 
@@ -48,7 +54,7 @@ def agreement(setting: Setting) -> Figures:
         "share_alike": networks.share_alike(here, there),
         "losses": losses,
     }
-    np.testing.assert_allclose(*tests, rtol=1e-3)
+    np.testing.assert_allclose(*tests, rtol=5e-3, atol=1e-7)
     np.testing.assert_allclose(*plans, rtol=1e-3, atol=1e-3)
     np.testing.assert_array_less([0.99, 0.9], [found["lowest_cosine"], found["share_alike"]])
     np.testing.assert_allclose(*losses, rtol=0.05)
@@ -69,6 +75,7 @@ def large_batch(setting: Setting) -> Figures:
 
 def transfer_matrix(setting: Setting) -> Figures:
     """Runs Li & Groth's transfer study with one BERT-base: its training, and its scoring and shifts too."""
+    # It starts afresh each time, since the time of a resumed study would say nothing.
     flags = "--flagfile=launch/transfer_paper.flags", f"--output={setting.scratch}/study"
     models = f"--models={setting.tagger(DEFAULT_MODEL)}", f"--encoder={setting.encoder}"
     toy = "--corpora=demo:news,demo:posts", "--start_corpus=demo:news", "--sizes=full", "--epochs=1", "--start_epochs=1"

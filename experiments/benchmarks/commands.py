@@ -36,7 +36,8 @@ def compare(setting: Setting) -> Figures:
     for test, tolerance in (("words", 1e-4), ("labels", 1e-4), ("embeddings", 0.15)):
         np.testing.assert_allclose(found[test]["statistic"], expected[test]["statistic"], rtol=tolerance)
     figures = outcome.figures()
-    figures["jaxshift again"]["times_as_fast"] = outcome.ratio("jaxshift again", "script")
+    del figures["jaxshift again"]["times_as_fast"]
+    figures["script"]["times_as_fast_again"] = outcome.ratio("jaxshift again", "script")
     return figures
 
 

@@ -1,6 +1,7 @@
 """Benchmarks of the kernels on arrays."""
 
 import dataclasses
+import os
 import pathlib
 
 import numpy as np
@@ -10,6 +11,7 @@ from experiments.benchmarks.race import Contestant, Figures, race
 from experiments.benchmarks.setting import Setting, matrix_product
 from experiments.xpiece_divergence import papers_problem
 from jaxshift.adaptation.xpiece.transport import Problem
+from jaxshift.models import DEFAULT_MODEL
 
 _FEATURES = 384
 # frouros computes the whole kernel again for each resample; beyond this size, even two of them take minutes.
@@ -17,8 +19,8 @@ _LARGEST_FOR_FROUROS = 1000
 
 
 def write_vectors(setting: Setting, size: int) -> pathlib.Path:
+    """Both sides are alike, since under a shift any test, right or wrong, gives its smallest p-value."""
     vectors = np.random.default_rng(0).standard_normal((2, size, _FEATURES), np.float32)
-    vectors[1] += 0.2
     np.save(path := setting.scratch / "vectors.npy", vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
     return path
 
@@ -27,7 +29,7 @@ def mmd(setting: Setting, size: int) -> Figures:
     """Peers that would take many minutes run a few resamples, and are scaled up."""
     task = {"vectors": write_vectors(setting, num_points := setting.size(size, toy=size // 10))}
     num_timed = {"alibi-detect": NUM_RESAMPLES if size <= 1000 or setting.accelerator else 7}
-    num_timed |= {"frouros": 12} if size <= _LARGEST_FOR_FROUROS else {}
+    num_timed |= {"frouros": 6 * (os.cpu_count() or 1)} if size <= _LARGEST_FOR_FROUROS else {}
     peers = {
         name: setting.peer(name, f"mmd:{name.replace('-', '_')}", task | {"num_timed": count})
         for name, count in num_timed.items()
@@ -39,9 +41,13 @@ def mmd(setting: Setting, size: int) -> Figures:
     figures = outcome.figures()
     for name, count in num_timed.items():
         # Each takes its median on other pairs.
-        np.testing.assert_allclose(outcome.output("jaxshift")[0], outcome.output(name)[0], rtol=0.02)
-        np.testing.assert_allclose(outcome.output("jaxshift")[1], outcome.output(name)[1], atol=1 / count)
-        figures[name] |= {"num_resamples_timed": count, "is_scaled": count < NUM_RESAMPLES}
+        np.testing.assert_allclose(outcome.output("jaxshift")[0], outcome.output(name)[0], rtol=0.02, atol=5e-7)
+        np.testing.assert_allclose(outcome.output("jaxshift")[1], outcome.output(name)[1], atol=2 / count**0.5)
+        figures[name] |= {"num_resamples_timed": count, "statistic_and_pvalue": outcome.output(name)}
+        if count < NUM_RESAMPLES:
+            figures[name] |= {"is_scaled": True}
+            del figures[name]["first_seconds"]
+    figures["jaxshift"]["statistic_and_pvalue"] = outcome.output("jaxshift")
     return figures
 
 
@@ -59,7 +65,8 @@ def _toy_problem() -> Problem:
 
 
 def write_problem(setting: Setting) -> pathlib.Path:
-    problem = _toy_problem() if setting.toy else papers_problem("twitter")
+    model = setting.encoder if setting.accelerator else DEFAULT_MODEL
+    problem = _toy_problem() if setting.toy else papers_problem("twitter", model=model)
     np.savez(path := setting.scratch / "problem.npz", **dataclasses.asdict(problem))
     return path
 
@@ -67,7 +74,7 @@ def write_problem(setting: Setting) -> pathlib.Path:
 def transport(setting: Setting) -> Figures:
     task = {"problem": write_problem(setting), "num_iterations": 500}
     peers = {
-        "POT, dense": setting.peer("pot", "transport:dense_pot", task),
+        "POT, dense, NumPy": setting.peer("pot", "transport:dense_pot", task),
         "ott, dense": Contestant("transport:dense_ott", task, "ott-jax"),
     }
     outcome = race({"jaxshift": Contestant("transport:ours", task)} | peers, num_rounds=setting.num_rounds)

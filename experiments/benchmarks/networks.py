@@ -31,7 +31,10 @@ def embedding_task(setting: Setting, size: int) -> dict[str, Any]:
 def embedding(setting: Setting) -> Figures:
     task = embedding_task(setting, setting.size(2000, toy=20, accelerator=10_000))
     peers = {
-        f"sentence-transformers{suffix}": setting.peer("sentence-transformers", "inference:their_embedding", task | way)
+        f"sentence-transformers, batch {size}{suffix}": setting.peer(
+            "sentence-transformers", "inference:their_embedding", task | way | {"batch_size": size}
+        )
+        for size in setting.size([32], toy=[32], accelerator=[32, 512])
         for suffix, way in setting.torch_variants()
     }
     outcome = race({"jaxshift": Contestant("inference:our_embedding", task)} | peers, num_rounds=setting.num_rounds)
@@ -121,5 +124,4 @@ def training(setting: Setting, model: str | None, num_steps: int) -> Figures:
     for name in ("jaxshift", *peers):
         shares = [reply["output"] for reply in outcome.replies[name][1:]]
         figures[name]["share_not_padding"] = round(statistics.mean(shares), 3)
-        figures[name]["checked_loss"] = round(losses["ours" if name == "jaxshift" else "theirs"], 4)
-    return figures
+    return figures | {"third loss without dropout": losses}

@@ -49,8 +49,8 @@ _ON_ACCELERATOR: _Benchmarks = {
     "mmd_100000": kernels.huge_mmd,
     "training_large_batch": accelerator.large_batch,
     **_EVERYWHERE,
-    "transfer_matrix": accelerator.transfer_matrix,
     "tests": accelerator.tests,
+    "transfer_matrix": accelerator.transfer_matrix,
 }
 _OTHER_NAMES = {
     "mmd": "mmd_1000",
@@ -84,8 +84,11 @@ def main(argv: Sequence[str]) -> None:
         raise app.UsageError(f"{_PEER_PYTHON.value} is not there. Run `make peers`, or pass --peer_python.")
     # This process and its workers share a GPU, most of which the first to use JAX would otherwise claim.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if _ACCELERATOR.value and not _TOY.value and jax.default_backend() == "cpu":
-        raise app.UsageError("JAX finds no accelerator. Install '.[cuda]', or add --toy to try this on the CPU.")
+    if _ACCELERATOR.value and not _TOY.value:
+        if jax.default_backend() == "cpu":
+            raise app.UsageError("JAX finds no GPU. Install '.[cuda]', or add --toy to try this on the CPU.")
+        if not accelerator.are_peers_on_gpu(_PEER_PYTHON.value):
+            raise app.UsageError("The peers' PyTorch finds no GPU. Install its CUDA build in their environment.")
     name = "benchmarks_gpu" if _ACCELERATOR.value else "benchmarks"
     output = _OUTPUT.value or (f"build/{name}_toy.json" if _TOY.value else f"experiments/results/{name}.json")
     settings = {"num_rounds": _NUM_ROUNDS.value, "accelerator": _ACCELERATOR.value, "toy": _TOY.value}

@@ -82,7 +82,8 @@ class Setting:
         return folder
 
     def peer(self, package: str, entry: str, options: Mapping[str, Any]) -> Contestant:
-        return Contestant(entry, options, package, self.peer_python)
+        # jaxshift has fetched the models by then, and does not ask the hub again either.
+        return Contestant(entry, options, package, self.peer_python, {"HF_HUB_OFFLINE": "1"})
 
     def torch_variants(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yields what to add to a PyTorch peer's name and options, for each way to run it."""

@@ -8,7 +8,7 @@ _HEADS = "Job", "Contestant", "Warm", "First turn", "Peak memory", "Ratio"
 
 
 def _number(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,g}"
+    return f"{float(f'{value:.3g}'):,.10g}"
 
 
 def _with_range(values: Mapping[str, float], unit: str) -> str:
@@ -22,7 +22,7 @@ def _cells(own: Figures) -> list[str]:
         warm + (", scaled up" if own.get("is_scaled") else ""),
         f"{_number(own['first_seconds'])} s" if "first_seconds" in own else "",
         " + ".join(f"{own[key]} GB" for key in ("peak_gb", "device_peak_gb") if key in own),
-        _with_range(own["times_as_fast"], "×") if "times_as_fast" in own else "",
+        "; again ".join(_with_range(own[key], "×") for key in ("times_as_fast", "times_as_fast_again") if key in own),
     ]
 
 

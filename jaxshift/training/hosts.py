@@ -1,8 +1,9 @@
 """Several processes that train as one."""
 
+import contextlib
 import ipaddress
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -50,9 +51,18 @@ def join(
             f"The processes could not meet ({cause}). Outside Slurm, Open MPI and TPU pods, give each of them "
             "--coordinator_address=HOST:PORT, --num_processes and its own --process_id."
         ) from error
-    if jax.default_backend() == "cpu":
-        # On JAX 0.12.1, CPU processes hang unless their programs are alike even in the paths and lines that made them.
-        jax.config.update("jax_traceback_in_locations_limit", 0)
+
+
+@contextlib.contextmanager
+def compiling_alike() -> Iterator[None]:
+    """On JAX 0.12.1, CPU processes hang unless their programs agree even in the paths and lines that made them."""
+    limit = jax.config.values[option := "jax_traceback_in_locations_limit"]
+    if jax.process_count() > 1 and jax.default_backend() == "cpu":
+        jax.config.update(option, 0)
+    try:
+        yield
+    finally:
+        jax.config.update(option, limit)
 
 
 def is_first() -> bool:

@@ -122,7 +122,7 @@ class Trainer:
             "trains the same in smaller passes, or start a new run with a smaller --max_length or model."
         )
         key = np.asarray(jax.random.key_data(self.key(stage.name)))
-        with saver.opened(), devices.explaining_out_of_memory(fix):
+        with hosts.compiling_alike(), saver.opened(), devices.explaining_out_of_memory(fix):
             loop = Loop(stage, self.options, saver, first_step=self.num_steps, key=key)
             weights = loop.run()
         self.positions[stage.name] = loop.position

@@ -14,7 +14,7 @@ def our_embedding(encoder: str, texts: Sequence[str]) -> Run:
     return lambda: Turn(model.encode(texts))
 
 
-def their_embedding(encoder: str, texts: list[str], dtype: str, compiled: bool) -> Run:
+def their_embedding(encoder: str, texts: list[str], batch_size: int, dtype: str, compiled: bool) -> Run:
     import torch
     from sentence_transformers import SentenceTransformer
 
@@ -22,7 +22,7 @@ def their_embedding(encoder: str, texts: list[str], dtype: str, compiled: bool) 
     if compiled:
         # It calls `forward` itself, which a compiled module would not notice.
         model[0].auto_model.forward = torch.compile(model[0].auto_model.forward, dynamic=True)
-    return lambda: Turn(model.encode(texts, show_progress_bar=False))
+    return lambda: Turn(model.encode(texts, batch_size=batch_size, show_progress_bar=False))
 
 
 def our_tagging(model: str, input: str, output: str) -> Run:

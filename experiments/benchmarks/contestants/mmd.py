@@ -1,6 +1,7 @@
 """The MMD test. Each gives its statistic and p-value."""
 
 import functools
+import os
 import time
 from collections.abc import Callable
 
@@ -11,18 +12,20 @@ from experiments.benchmarks.worker import Run, Turn
 NUM_RESAMPLES = 999
 
 
-def _scaled(test: Callable[[int], list[float]], num_timed: int) -> Run:
+def _scaled(test: Callable[[int], list[float]], num_timed: int, fewest: int = 2) -> Run:
     """Times fewer resamples of a test that would take hours, and scales up the part that grows with their number."""
     if num_timed == NUM_RESAMPLES:
         return lambda: Turn(test(NUM_RESAMPLES))
 
     def run() -> Turn:
         start = time.perf_counter()
-        test(2)
+        test(fewest)
         middle = time.perf_counter()
         output = test(num_timed)
-        of_two, of_more = middle - start, time.perf_counter() - middle
-        return Turn(output, seconds=of_two + max(of_more - of_two, 0) * (NUM_RESAMPLES - 2) / (num_timed - 2))
+        of_fewest, of_more = middle - start, time.perf_counter() - middle
+        return Turn(
+            output, seconds=of_fewest + max(of_more - of_fewest, 0) * (NUM_RESAMPLES - fewest) / (num_timed - fewest)
+        )
 
     return run
 
@@ -71,4 +74,5 @@ def frouros(vectors: str, num_timed: int) -> Run:
         result, logs = detector.compare(X=y)
         return [float(result.distance), float(logs["test"]["p_value"])]
 
-    return _scaled(test, num_timed)
+    # It gives each core a resample.
+    return _scaled(test, num_timed, fewest=max(2, os.cpu_count() or 1))

@@ -64,9 +64,9 @@ def steps(model: str, source: str, batch_size: int, num_steps: int, grouped: boo
         order = list(trainer._get_train_sampler())
         batches = [order[start : start + batch_size] for start in range(0, len(order) - batch_size + 1, batch_size)]
         # Grouped batches run from long to short and start again, so those that are timed must span all lengths.
-        batches.sort(key=lambda batch: max(len(rows[index]["labels"]) for index in batch))
+        batches.sort(key=lambda batch: -max(len(rows[index]["labels"]) for index in batch))
         timed = [batches[int((step + 0.5) * len(batches) / num_steps)] for step in range(num_steps)]
-        # torch.compile starts again at the second shape that it meets.
+        # The longest batch claims all the memory; torch.compile starts again at the second shape that it meets.
         untimed = [batches[0], batches[-1]] if compiled else [batches[0]]
         trainer._get_train_sampler = lambda *_: [index for batch in (*untimed, *timed) for index in batch]
         trainer.add_callback(stopwatch := _Stopwatch(len(untimed), len(untimed) + num_steps))
