@@ -33,26 +33,35 @@ def _machine() -> dict[str, Any]:
 
 
 class Records:
-    """Named rows in one JSON file. Rows made with the same settings are kept; delete the file to measure afresh."""
+    """Named rows in one JSON file. Rows made with the same settings are kept; delete the file to measure afresh.
+
+    The file's `machine` is the one that began it. `other_machines` has, by name, the rows that another one measured.
+    """
 
     def __init__(self, path: str, settings: Mapping[str, Any]) -> None:
-        self._path = pathlib.Path(path)
-        self._header = {"version": _VERSION, "settings": dict(settings), "machine": _machine()}
+        self._path, self._settings, self._machine = pathlib.Path(path), dict(settings), _machine()
 
-    def _rows(self) -> dict[str, Any]:
+    def _stored(self) -> dict[str, Any]:
         """Reads the file anew each time, so that several runs can fill different rows of it."""
-        stored: dict[str, Any] = (
-            json.loads(self._path.read_text()) if self._path.exists() else self._header | {"rows": {}}
-        )
-        if stored["settings"] != self._header["settings"]:
+        if not self._path.exists():
+            return {"version": _VERSION, "settings": self._settings, "machine": self._machine, "rows": {}}
+        stored: dict[str, Any] = json.loads(self._path.read_text())
+        if stored["settings"] != self._settings:
             raise SystemExit(f"{self._path} was made with {stored['settings']}. Delete it, or pass another --output.")
-        return stored["rows"]
+        return stored
+
+    def _store(self, name: str, row: Any) -> None:
+        stored = self._stored()
+        stored["rows"][name] = row
+        machines = stored.pop("other_machines", {}) | {name: self._machine}
+        if others := {name: machine for name, machine in machines.items() if machine != stored["machine"]}:
+            stored["other_machines"] = others
+        write_whole(self._path, [json.dumps(stored, indent=1, allow_nan=False).encode(), b"\n"], overwrite=True)
 
     def fill(self, name: str, measure: Callable[[], Any], *, again: bool = False) -> Any:
         """Measures a row unless it is already there, and prints and returns it."""
-        if name not in self._rows() or again:
-            row = measure()
-            text = json.dumps(self._header | {"rows": self._rows() | {name: row}}, indent=1, allow_nan=False)
-            write_whole(self._path, [text.encode(), b"\n"], overwrite=True)
-        print(f"{name}: {json.dumps(self._rows()[name])}", flush=True)
-        return self._rows()[name]
+        if name not in self._stored()["rows"] or again:
+            self._store(name, measure())
+        row = self._stored()["rows"][name]
+        print(f"{name}: {json.dumps(row)}", flush=True)
+        return row
