@@ -6,10 +6,11 @@ JAXSHIFT_DATA=DIR python -m experiments.conll_tagger      # about 25 minutes on 
 from collections.abc import Sequence
 from typing import Any
 
-from absl import app, flags
+from absl import flags
 
 import jaxshift
 from experiments.records import Records
+from launch import binary
 
 _WORKDIR = flags.DEFINE_string("workdir", "build/conll_tagger", "Where the run is kept, so that it can resume.")
 _OUTPUT = flags.DEFINE_string("output", "experiments/results/conll_tagger.json", "The file of results.")
@@ -64,9 +65,7 @@ def _agreement(model: str) -> dict[str, Any]:
     }
 
 
-def main(argv: Sequence[str]) -> None:
-    if argv[1:]:
-        raise app.UsageError("Pass only flags.")
+def main() -> None:
     records = Records(_OUTPUT.value, _SETTINGS)
     records.fill("trained", _trained)
     records.fill("trained, beside PyTorch", lambda: _agreement(f"{_WORKDIR.value}/model"))
@@ -74,4 +73,4 @@ def main(argv: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

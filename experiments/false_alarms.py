@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 import scipy.stats
-from absl import app, flags
+from absl import flags
 
 import jaxshift
 from experiments.records import Records
 from jaxshift import Corpus
+from launch import binary
 
 _CORPORA = flags.DEFINE_list("corpora", "corpus:wikigold,corpus:conll2003,corpus:gum/genres", "Corpora with documents.")
 _ENCODER = flags.DEFINE_string("encoder", jaxshift.models.DEFAULT_ENCODER, "The sentence encoder.")
@@ -108,9 +109,7 @@ def _measure(corpus: Corpus, condition: Condition, encoder: jaxshift.models.Sent
     }
 
 
-def main(argv: Sequence[str]) -> None:
-    if argv[1:]:
-        raise app.UsageError(f"Unexpected arguments {argv[1:]}; pass inputs as flags.")
+def main() -> None:
     settings = {
         "num_runs": _NUM_RUNS.value,
         "num_resamples": _NUM_RESAMPLES,
@@ -125,4 +124,4 @@ def main(argv: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

@@ -4,15 +4,15 @@ JAXSHIFT_DATA=DIR python -m experiments.power_and_coverage
 """
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from absl import app, flags
+from absl import flags
 
 import jaxshift
 from experiments.records import Records
 from jaxshift import Corpus
+from launch import binary
 
 _PAIRS = flags.DEFINE_list(
     "pairs",
@@ -64,9 +64,7 @@ def _measure(pair: str, sizes: str, encoder: jaxshift.models.SentenceEncoder) ->
     return row
 
 
-def main(argv: Sequence[str]) -> None:
-    if argv[1:]:
-        raise app.UsageError(f"Unexpected arguments {argv[1:]}; pass inputs as flags.")
+def main() -> None:
     records = Records(_OUTPUT.value, {"num_runs": _NUM_RUNS.value, "encoder": _ENCODER.value})
     encoder = jaxshift.models.SentenceEncoder(_ENCODER.value)
     for pair in _PAIRS.value:
@@ -75,4 +73,4 @@ def main(argv: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

@@ -5,11 +5,11 @@ JAXSHIFT_DATA=DIR python -m experiments.ruler
 
 import json
 import pathlib
-from collections.abc import Sequence
 
-from absl import app, flags
+from absl import flags
 
 import jaxshift
+from launch import binary
 
 _OUTPUT = flags.DEFINE_string("output", "jaxshift/shift/ruler.json", "The file to write.")
 
@@ -24,9 +24,7 @@ _PAIRS = {
 }
 
 
-def main(argv: Sequence[str]) -> None:
-    if argv[1:]:
-        raise app.UsageError(f"Unexpected arguments {argv[1:]}; pass inputs as flags.")
+def main() -> None:
     results = {
         name: jaxshift.compare(f"corpus:{source}", f"corpus:{target}") for name, (source, target) in _PAIRS.items()
     }
@@ -44,4 +42,4 @@ def main(argv: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

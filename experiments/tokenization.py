@@ -19,12 +19,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import scipy.spatial.distance
-from absl import app, flags
+from absl import flags
 
 from experiments.records import Records
 from jaxshift.corpus import segmentation
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.reading import read_corpus
+from launch import binary
 
 _OUTPUT = flags.DEFINE_string("output", "experiments/results/tokenization.json", "Where the results go.")
 _CORPORA = ("conll2003", "wikigold", "gum", "wnut17", "btc", "anem", "sec", "re3d", "crossner")
@@ -69,11 +70,11 @@ def _measure(module: str) -> dict[str, Any]:
     return {"import_seconds": round(seconds, 2), "mean": round(statistics.mean(distances.values()), 4), **distances}
 
 
-def main(argv: Sequence[str]) -> None:
+def main() -> None:
     records = Records(_OUTPUT.value, {"num_sentences": _NUM_SENTENCES})
     for module in _MODULES:
         records.fill(module.partition(".")[0], functools.partial(_measure, module))
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

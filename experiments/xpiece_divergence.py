@@ -4,10 +4,9 @@ JAXSHIFT_DATA=DIR python -m experiments.xpiece_divergence      # about a minute 
 """
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
-from absl import app, flags
+from absl import flags
 
 import jaxshift
 from experiments.records import Records
@@ -20,6 +19,7 @@ from jaxshift.files import PathLike
 from jaxshift.models import DEFAULT_MODEL
 from jaxshift.models.hub import ModelFiles
 from jaxshift.models.subwords import load_tokenizer
+from launch import binary
 
 TYPES = ("PER", "LOC", "ORG")
 # The paper does not give this mapping of twitter's types, but it reproduces the probabilities that the authors publish.
@@ -47,9 +47,7 @@ def _row(target: str, objective: str) -> dict[str, Any]:
     return {"changed": result.changed, "solver": result.solver, "kl": result.kl}
 
 
-def main(argv: Sequence[str]) -> None:
-    if argv[1:]:
-        raise app.UsageError("Pass only flags.")
+def main() -> None:
     records = Records(flags.FLAGS.output, {"model": DEFAULT_MODEL, "types": list(TYPES), "label_map": LABEL_MAP})
     for target in ("twitter", "webpage"):
         for objective in OBJECTIVES:
@@ -59,4 +57,4 @@ def main(argv: Sequence[str]) -> None:
 # The benchmarks import this module, and have an --output of their own.
 if __name__ == "__main__":
     flags.DEFINE_string("output", "experiments/results/xpiece_divergence.json", "The file of results.")
-    app.run(main)
+    binary.run(main)

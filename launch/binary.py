@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from absl import app
+from absl import app, flags, logging
 
 from jaxshift.errors import InputError
 from jaxshift.report.wording import visible
@@ -12,6 +12,9 @@ from jaxshift.report.wording import visible
 
 def run(main: Callable[[], int | None]) -> None:
     def guarded(argv: Sequence[str]) -> int | None:
+        # absl would show every request that the hub's client makes, and every backend that JAX lacks.
+        if not flags.FLAGS["verbosity"].present:
+            logging.set_verbosity(logging.WARNING)
         try:
             if argv[1:]:
                 raise InputError(f"Unexpected argument {argv[1]!r}. Write inputs as --flag=value.")

@@ -12,10 +12,10 @@ import json
 import pathlib
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import IO, Any
 
-from absl import app, flags
+from absl import flags
 
 from experiments.benchmarks.large_corpus import write_large_corpus
 from experiments.records import Records
@@ -24,6 +24,7 @@ from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.reading import CorpusStream
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.tags import tags_from_spans
+from launch import binary
 
 _FILES = ("columns.conll", "hf.jsonl", "doccano.jsonl", "texts.csv", "words.csv")
 _SIZES = flags.DEFINE_list("sizes", ["100000", "1000000"], "The numbers of sentences.")
@@ -75,7 +76,7 @@ def _measure(path: pathlib.Path, mode: str) -> Any:
     return json.loads(subprocess.check_output([sys.executable, "-c", _WORKER, str(path), mode]))
 
 
-def main(argv: Sequence[str]) -> None:
+def main() -> None:
     folders = {size: _prepared(size) for size in map(int, _SIZES.value)}
     if _ONLY_PREPARE.value:
         return
@@ -87,4 +88,4 @@ def main(argv: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

@@ -8,16 +8,18 @@ import functools
 import os
 import pathlib
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import jax
-from absl import app, flags
+from absl import flags
 
 from experiments.benchmarks import accelerator, commands, growth, kernels, networks, table
 from experiments.benchmarks.race import Figures
 from experiments.benchmarks.setting import Setting
 from experiments.records import Records
+from jaxshift.errors import InputError
 from jaxshift.models import DEFAULT_ENCODER, DEFAULT_MODEL
+from launch import binary
 
 _JOBS = flags.DEFINE_list("jobs", None, "Benchmarks to measure afresh; by default, all that the output lacks.")
 _PEER_PYTHON = flags.DEFINE_string("peer_python", ".venv-peers/bin/python", "The interpreter that has the peers.")
@@ -75,20 +77,20 @@ def _measure(benchmark: Callable[[Setting], Figures]) -> Figures:
         return benchmark(setting)
 
 
-def main(argv: Sequence[str]) -> None:
+def main() -> None:
     benchmarks = _ON_ACCELERATOR if _ACCELERATOR.value else _EVERYWHERE
     jobs = [_OTHER_NAMES.get(job, job) for job in _JOBS.value or benchmarks]
-    if argv[1:] or not set(jobs) <= benchmarks.keys():
-        raise app.UsageError(f"Pass only flags, and choose --jobs from {', '.join(benchmarks)}.")
+    if not set(jobs) <= benchmarks.keys():
+        raise InputError(f"Choose --jobs from {', '.join(benchmarks)}.")
     if not os.path.exists(_PEER_PYTHON.value):
-        raise app.UsageError(f"{_PEER_PYTHON.value} is not there. Run `make peers`, or pass --peer_python.")
+        raise InputError(f"{_PEER_PYTHON.value} is not there. Run `make peers`, or pass --peer_python.")
     # This process and its workers share a GPU, most of which the first to use JAX would otherwise claim.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if _ACCELERATOR.value and not _TOY.value:
         if jax.default_backend() == "cpu":
-            raise app.UsageError("JAX finds no GPU. Install '.[cuda]', or add --toy to try this on the CPU.")
+            raise InputError("JAX finds no GPU. Install '.[cuda]', or add --toy to try this on the CPU.")
         if not accelerator.are_peers_on_gpu(_PEER_PYTHON.value):
-            raise app.UsageError("The peers' PyTorch finds no GPU. Install its CUDA build in their environment.")
+            raise InputError("The peers' PyTorch finds no GPU. Install its CUDA build in their environment.")
     name = "benchmarks_gpu" if _ACCELERATOR.value else "benchmarks"
     output = _OUTPUT.value or (f"build/{name}_toy.json" if _TOY.value else f"experiments/results/{name}.json")
     settings = {"num_rounds": _NUM_ROUNDS.value, "accelerator": _ACCELERATOR.value, "toy": _TOY.value}
@@ -100,4 +102,4 @@ def main(argv: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)
