@@ -35,6 +35,15 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
 
 
+def bar_label(value: float, decimals: int) -> str:
+    """Returns a bar's label, which never reads as 0 for something that occurs."""
+    if not value:
+        return "none"
+    smallest = 10 ** -(2 + (decimals or 1))
+    shown = max(value, smallest)
+    return "<" * (value < smallest) + (f"{shown:.{decimals}%}" if decimals else percent(shown))
+
+
 def distance(value: float) -> str:
     return f"{value:.3f}"
 

@@ -7,7 +7,7 @@ import pytest
 
 import jaxshift
 from jaxshift import Corpus, InputError
-from jaxshift.report import terminal
+from jaxshift.report import terminal, wording
 from jaxshift.report.data import to_csv, to_json
 from jaxshift.report.html import to_html
 
@@ -121,3 +121,18 @@ def test_a_report_replaces_an_earlier_report_but_nothing_else(tmp_path):
         jaxshift.save_report(result, tmp_path / "report.html" / "below")
     assert (tmp_path / "report.html").read_text() == "mine"
     assert "Shifted" in jaxshift.save_report(result, tmp_path, overwrite=True).read_text()
+
+
+@pytest.mark.parametrize(
+    ("value", "decimals", "label"),
+    [
+        (0, 2, "none"),
+        (1e-6, 2, "<0.01%"),
+        (1e-4, 2, "0.01%"),
+        (0.022, 2, "2.20%"),
+        (1e-4, 0, "<0.1%"),
+        (0.38, 0, "38%"),
+    ],
+)
+def test_a_rare_word_or_type_never_reads_as_absent(value, decimals, label):
+    assert wording.bar_label(value, decimals) == label

@@ -27,7 +27,7 @@ def plan_sheet(result: AuditPlan) -> Sheet:
             ("target", f"{result.target}, {sampled}{plural(result.population, 'sentence')}"),
             ("types", ", ".join(result.types)),
         ],
-        sections=[Section("Files", ["file", ""], [*rows, [result.plan, "Keep it: scoring needs it."]])],
+        sections=[Section("Files", ["file", "what to do"], [*rows, [result.plan, "Keep it: scoring needs it."]])],
         next_step=("Then, with the tool's export", result.next_command),
         warnings=result.warnings,
         footnotes=[
@@ -58,7 +58,8 @@ def _sections(result: Audit) -> Iterator[Section]:
             [own.model, *_cells(own), *gain, *([toned(own.decision)] if own.decision else [])]
             for own, gain in zip(result.models, gains, strict=True)
         ]
-        yield Section("Taggers", ["tagger", *header, "gain", "", *[""] * (result.min_f1 is not None)], rows)
+        needed = [] if result.min_f1 is None else [f"reaches {result.min_f1:g}?"]
+        yield Section("Taggers", ["tagger", *header, "gain", "better?", *needed], rows)
     for own in result.models:
         rows = [
             [name, *_cells(scores), f"{scores.num_gold:,}"] for name, scores in (*own.by_type.items(), ("all", own))
