@@ -9,7 +9,7 @@ from jaxshift.report.layout import View
 _VIEWS = {
     "Comparison": "shift.comparison",
     "ShiftMatrix": "shift.matrix",
-    "Monitoring": "advice.monitoring",
+    "Monitoring": "monitoring.monitoring",
     "DetailedComparison": "advice.detailed_comparison",
     "Estimate": "advice.estimate",
     "AuditPlan": "advice.audit_plan",
