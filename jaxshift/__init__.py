@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from jaxshift.api.adapt import adapt
     from jaxshift.api.advice import audit, estimate
     from jaxshift.api.corpora import convert, fetch, inspect, read
+    from jaxshift.api.evaluation import evaluate
     from jaxshift.api.shift import compare, matrix, monitor, rank
-    from jaxshift.api.taggers import evaluate, load_tagger, tag
+    from jaxshift.api.taggers import load_tagger, tag
     from jaxshift.api.training import retokenize, train
     from jaxshift.corpus.corpus import Corpus
     from jaxshift.corpus.sentence import Sentence, Span
@@ -74,7 +75,7 @@ __getattr__, __dir__ = lazy.exports(
     __name__,
     dict.fromkeys(["read", "inspect", "convert", "fetch"], "api.corpora")
     | dict.fromkeys(["compare", "matrix", "rank", "monitor"], "api.shift")
-    | dict.fromkeys(["load_tagger", "tag", "evaluate"], "api.taggers")
+    | {"load_tagger": "api.taggers", "tag": "api.taggers", "evaluate": "api.evaluation"}
     | {"estimate": "api.advice", "audit": "api.advice", "train": "api.training", "retokenize": "api.training"}
     | {"Audit": "advice.audit_scores", "AuditPlan": "advice.audit_tasks"}
     | {"Estimate": "advice.estimation", "Monitoring": "advice.monitoring", "Ranking": "advice.ranking"}

@@ -17,7 +17,6 @@ from jaxshift.files import PathLike
 from jaxshift.models import DEFAULT_MODEL
 from jaxshift.models.options import EncoderOptions, RunOptions
 from jaxshift.models.predictor import Predictor
-from jaxshift.scoring.options import ScoreOptions
 from jaxshift.shift.options import CompareOptions
 from jaxshift.training.options import TrainOptions
 
@@ -26,7 +25,7 @@ CorpusLike = Corpus | PathLike | Iterable[Any]
 ModelLike = PathLike | Predictor
 
 CORPUS_HELP = "a file, a folder, a quoted glob, `demo:NAME` or `corpus:NAME[/PART]`."
-_TAGGER_HELP = "The tagger: a Hugging Face name, a folder, or a finished workdir."
+TAGGER_HELP = "The tagger: a Hugging Face name, a folder, or a finished workdir."
 
 
 class Reading(ReadOptions):
@@ -99,7 +98,7 @@ class Monitor(MonitorOptions, EncoderOptions):
 
 
 class Estimate(SampleOptions, RunOptions, Redacting):
-    model: ModelLike | None = option.text(None, _TAGGER_HELP)
+    model: ModelLike | None = option.text(None, TAGGER_HELP)
     source: CorpusLike = option.corpus(
         f"Labelled text like the tagger's training data, but which it has not seen: {CORPUS_HELP}", required=True
     )
@@ -111,7 +110,7 @@ class Estimate(SampleOptions, RunOptions, Redacting):
 
 
 class Audit(AuditOptions, RunOptions):
-    model: Sequence[ModelLike] | None = option.repeated(f"{_TAGGER_HELP} List several to tell them apart.")
+    model: Sequence[ModelLike] | None = option.repeated(f"{TAGGER_HELP} List several to tell them apart.")
     target: CorpusLike | None = option.corpus(f"The text, sampled as it is read: {CORPUS_HELP}", stream=True)
     predictions: Sequence[CorpusLike] | None = option.repeated(
         "In place of `model` and `target`: the text as one or several tools tagged it, with scores.", corpus="stream"
@@ -128,7 +127,7 @@ class Audit(AuditOptions, RunOptions):
 
 
 class LoadTagger(RunOptions):
-    model: PathLike = option.text(None, _TAGGER_HELP, required=True)
+    model: PathLike = option.text(None, TAGGER_HELP, required=True)
 
 
 class Tag(Writing, LoadTagger, Reading):
@@ -136,13 +135,6 @@ class Tag(Writing, LoadTagger, Reading):
     to: str | None = option.text(
         None, f"One of {', '.join(name for name in WRITERS if name != 'text')}; by default the extension decides."
     )
-
-
-class Evaluate(ScoreOptions, RunOptions, Redacting):
-    model: ModelLike | None = option.text(None, _TAGGER_HELP)
-    target: CorpusLike = option.corpus(f"The gold labels: {CORPUS_HELP}", required=True)
-    predictions: CorpusLike | None = option.corpus("In place of `model`: the target's tokens as any tool tagged them.")
-    source: CorpusLike | None = option.corpus("The tagger's training text, for recall on seen and unseen names.")
 
 
 class Train(TrainOptions, AdaptOptions):
@@ -160,7 +152,7 @@ class Train(TrainOptions, AdaptOptions):
 
 
 class Adapt(SearchOptions, Redacting):
-    model: PathLike | None = option.text(None, f"{_TAGGER_HELP} Without one, a new tagger is built from the source.")
+    model: PathLike | None = option.text(None, f"{TAGGER_HELP} Without one, a new tagger is built from the source.")
     source: CorpusLike | None = option.corpus(
         f"Labelled text like the tagger's training text: {CORPUS_HELP} Without it, the tagger's own labels serve."
     )

@@ -1,8 +1,8 @@
-"""Loading a tagger, tagging with it, and scoring it."""
+"""Loading a tagger, and tagging with it."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Sequence
+from typing import Any, overload
 
 from jaxshift import option
 from jaxshift.api import arguments
@@ -19,10 +19,6 @@ from jaxshift.files import PathLike, refuse_existing
 from jaxshift.models.options import RunOptions
 from jaxshift.models.predictor import Predictor
 from jaxshift.models.tagger import Tagger
-from jaxshift.scoring.options import ScoreOptions
-
-if TYPE_CHECKING:
-    from jaxshift.scoring.evaluation import Evaluation
 
 
 @option.documented(arguments.LoadTagger)
@@ -95,39 +91,3 @@ def tag(
 
     tagging = FileTagging(stream, itertools.chain(first, items), output, to, overwrite)
     return tagging.run(as_predictor(model, running))
-
-
-@option.documented(arguments.Evaluate)
-def evaluate(
-    model: ModelLike | None = None,
-    target: CorpusLike | None = None,
-    *,
-    predictions: CorpusLike | None = None,
-    source: CorpusLike | None = None,
-    types: Sequence[str] | None = None,
-    label_map: Mapping[str, str] | None = None,
-    strict: bool = False,
-    num_resamples: int = ScoreOptions.num_resamples,
-    seed: int = 0,
-    redact: bool = False,
-    max_length: int | None = None,
-    dtype: str = "auto",
-    decoding: str | None = None,
-) -> "Evaluation":
-    """Scores a tagger, a `Predictor` or any tool's predictions by exact span and type, as conlleval and seqeval do."""
-    from jaxshift.scoring import evaluation
-
-    options = option.select(ScoreOptions, locals())
-    running = option.select(RunOptions, locals())
-    if target is None or (model is None) == (predictions is None):
-        raise InputError("Scoring needs --target, and either --model or --predictions but not both.")
-    gold, source = as_corpus(target), None if source is None else as_corpus(source)
-    evaluation.require_labels(gold, "target", "be scored against")
-    if source is not None:
-        evaluation.require_labels(source, "source", "show which names were seen")
-    if model is not None:
-        result = evaluation.score_predictor(as_predictor(model, running), gold, options, source)
-    else:
-        assert predictions is not None
-        result = evaluation.score_stored(as_corpus(predictions), gold, options, source)
-    return result.redacted() if redact else result

@@ -18,6 +18,7 @@ import jaxshift
 from jaxshift import Comparison, Corpus, Tagger, option
 from jaxshift.api import arguments
 from jaxshift.api.arguments import Caching, Reading, Redacting
+from jaxshift.api.evaluation import Evaluate
 from jaxshift.cli import hosts, inputs, outputs, process
 from jaxshift.cli.outputs import Printing, Reporting
 from jaxshift.files import PathLike, refuse_existing, write_whole
@@ -264,12 +265,12 @@ def _read_for_scoring(argument: str, values: flags.FlagValues, role: str | None)
     return jaxshift.read(argument, **keywords)
 
 
-@_takes(arguments.Evaluate, _EvaluateFlags, *_COMMON)
+@_takes(Evaluate, _EvaluateFlags, *_COMMON)
 def evaluate(values: flags.FlagValues) -> None:
     """jaxshift evaluate --model=run/model --target=test.conll --source=train.conll
     jaxshift evaluate --predictions=tagged.conll --target=test.conll
     """
-    keywords = inputs.keywords(values, arguments.Evaluate, _read_for_scoring)
+    keywords = inputs.keywords(values, Evaluate, _read_for_scoring)
     if values.predictions is not None:
         inputs.warn_unused(values, _RUNNING, "without --model")
     elif values.model is not None:
