@@ -59,6 +59,13 @@ def unspaced_text(tokens: Iterable[str]) -> str:
     return "".join(_unspaced_tokens(tokens))
 
 
+def written_name(sentence: Sentence, span: Span) -> str:
+    """Returns an entity as its text has it, or as its tokens if the sentence has no text."""
+    if sentence.text is None or sentence.offsets is None:
+        return sentence.name(span)
+    return " ".join(sentence.text[sentence.offsets[span.start][0] : sentence.offsets[span.end - 1][1]].split())
+
+
 def transfer_spans(sentences: Iterable[Sentence], tokens: Sequence[str]) -> tuple[set[Span], int]:
     """Moves the entities of consecutive sentences onto another tokenization of their text.
 

@@ -15,7 +15,8 @@ from jaxshift.corpus.type_names import unify_type_names
 from jaxshift.errors import InputError, plural
 from jaxshift.models.predictor import Predictor
 from jaxshift.results import RedactableResult
-from jaxshift.scoring.alignment import check_alignment
+from jaxshift.scoring.alignment import check_alignment, unspaced_text, written_name
+from jaxshift.scoring.common_tokens import on_common_tokens
 from jaxshift.scoring.metrics import ERRORS, Match, f1_interval, f1_of, match_spans, resampling_units
 from jaxshift.scoring.options import LEVEL, ScoreOptions
 from jaxshift.scoring.shared_types import SharedTypes
@@ -164,17 +165,18 @@ def _scores(counts: Int[np.ndarray, "units 3"], options: ScoreOptions) -> dict[s
 
 
 def _recall_by_name(matches: Sequence[tuple[int, Match]], gold: Corpus, source: Corpus) -> dict[str, Recall]:
-    seen = {sentence.name(span) for sentence in source for span in sentence.spans or ()}
+    seen = {unspaced_text([sentence.name(span)]) for sentence in source for span in sentence.spans or ()}
     found: dict[str, list[bool]] = {"seen": [], "unseen": []}
     for index, match in matches:
         if match.gold is not None:
-            found["seen" if gold[index].name(match.gold) in seen else "unseen"].append(match.kind == "correct")
+            is_seen = unspaced_text([gold[index].name(match.gold)]) in seen
+            found["seen" if is_seen else "unseen"].append(match.kind == "correct")
     return {group: Recall(sum(hits) / len(hits) if hits else None, len(hits)) for group, hits in found.items()}
 
 
 def _mistakes(matches: Sequence[tuple[int, Match]], gold: Corpus) -> dict[str, tuple[Mistake, ...]]:
     def named(index: int, span: Span | None) -> tuple[str, str] | None:
-        return None if span is None else (gold[index].name(span), span.label)
+        return None if span is None else (written_name(gold[index], span), span.label)
 
     tallies: dict[str, collections.Counter[Any]] = {kind: collections.Counter() for kind in ERRORS}
     for index, match in matches:
@@ -258,11 +260,14 @@ def score_predictor(predictor: Predictor, gold: Corpus, options: ScoreOptions, s
 
 
 def score_stored(predictions: Corpus, gold: Corpus, options: ScoreOptions, source: Corpus | None) -> Evaluation:
-    """Scores another tool's predictions for the gold corpus's tokens."""
-    check_alignment(gold, predictions)
+    """Scores another tool's predictions for the gold corpus's text, however either is cut into words and sentences."""
+    is_same_file = gold.name and gold.name == predictions.name and gold == predictions
+    if all(sentence.text is None for corpus in (gold, predictions) for sentence in corpus):
+        check_alignment(gold, predictions)  # Two files of bare tokens are scored line by line, as by conlleval.
+    gold, predictions = on_common_tokens(gold, predictions)
     types = SharedTypes.of(gold, list(predictions.entities or ()), options, model=None)
     result = _score(gold, predictions, types, options, source)
-    if gold.name and gold.name == predictions.name and gold == predictions:
+    if is_same_file:
         advice = "The target was scored against itself. If one file has both columns, pass --predictions_column."
         return dataclasses.replace(result, warnings=(advice, *result.warnings))
     return result
