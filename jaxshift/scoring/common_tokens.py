@@ -48,8 +48,11 @@ class _Labelling:
         return min(bisect.bisect_right(self.starts, position), len(self.corpus)) - 1
 
     def place(self, position: int) -> str:
-        sentence = self.corpus[self.index_at(position)] if len(self.corpus) else Sentence(())
-        return self.name if sentence.line is None else f"{sentence.file}:{sentence.line}"
+        if not len(self.corpus):
+            return self.name
+        index = self.index_at(position)
+        sentence = self.corpus[index]
+        return f"{self.name}, sentence {index + 1}" if sentence.line is None else f"{sentence.file}:{sentence.line}"
 
     def reading(self, position: int) -> str:
         """Says, for a message, which words stand at `position`."""
@@ -74,7 +77,7 @@ def _check_texts(reference: _Labelling, other: _Labelling) -> None:
         pairs = enumerate(itertools.zip_longest(reference.text, other.text))
         position = next(index for index, (wanted, found) in pairs if wanted != found)
         raise InputError(
-            f"{other.place(position)}: the text {other.reading(position)}, but in {reference.place(position)} it "
+            f"{other.place(position)}: the text {other.reading(position)}, but at {reference.place(position)} it "
             f"{reference.reading(position)}. Tag the very same text, all of it and in its order; only spaces, and "
             "how it is cut into words and sentences, may differ."
         )

@@ -116,11 +116,11 @@ def test_only_labelled_text_needs_predictions():
     [
         (
             ["Avern-based yards.", "Oru left."],
-            r"found.jsonl:2: the text reads 'left \.', but in \S+:2 it reads 'came \.'",
+            r"found.jsonl:2: the text reads 'left \.', but at \S+:2 it reads 'came \.'",
         ),
-        (["Avern-based yards."], r"found.jsonl:1: the text has ended, but in \S+gold.jsonl:2 it reads 'Oru came"),
+        (["Avern-based yards."], r"found.jsonl:1: the text has ended, but at \S+gold.jsonl:2 it reads 'Oru came"),
         (["Avern-based yards.", "Oru came.", "More."], r"found.jsonl:3: the text reads 'More \.', but .* has ended"),
-        (["Oru came.", "Avern-based yards."], r"found.jsonl:1: the text reads 'Oru came \.', but in \S+gold.jsonl:1"),
+        (["Oru came.", "Avern-based yards."], r"found.jsonl:1: the text reads 'Oru came \.', but at \S+gold.jsonl:1"),
     ],
 )
 def test_another_text_is_refused_where_it_first_differs_and_not_at_a_mere_cut(read_text, texts, message):
