@@ -38,6 +38,7 @@ def read(
     """Reads a corpus. The other functions take the same `input` too, and read it with these defaults.
 
     Data in memory will do too: a list of texts, of token lists or of rows, a pandas frame, or a Hugging Face dataset.
+    A list of corpora is joined into one.
 
     Raises:
         InputError: With the file, the line, the cause and the fix.

@@ -82,6 +82,32 @@ class Corpus:
         spans = (spans_from_tags(row, bare=bare) for row in tags)
         return cls(list(map(Sentence, map(tuple, tokens), spans, ids)), name)
 
+    @classmethod
+    def joined(cls, corpora: Sequence["Corpus"]) -> Self:
+        """Returns the corpora's sentences in order. If two use one document id, every id gets its corpus's number."""
+        ids = [{sentence.document for sentence in corpus} - {None} for corpus in corpora]
+        clash = sum(map(len, ids)) > len(set().union(*ids))
+        sentences = [
+            dataclasses.replace(sentence, document=f"{number}#{sentence.document}")
+            if clash and sentence.document is not None
+            else sentence
+            for number, corpus in enumerate(corpora, 1)
+            for sentence in corpus
+        ]
+        name = "+".join(dict.fromkeys(corpus.name for corpus in corpora if corpus.name))
+        format = "+".join(sorted({corpus.format for corpus in corpora if corpus.format}))
+        notes = [
+            f"{corpus.name}: {note}" if corpus.name not in ("", name) else note
+            for corpus in corpora
+            for note in corpus.notes
+        ]
+        if len({corpus.labelled for corpus in corpora if len(corpus)}) > 1:
+            notes.append("Joined labelled and unlabelled corpora.")
+        return cls(sentences, name, format or None, tuple(dict.fromkeys(notes)))
+
+    def __add__(self, other: "Corpus") -> Self:
+        return self.joined([self, other]) if isinstance(other, Corpus) else NotImplemented
+
     def __len__(self) -> int:
         return len(self.sentences)
 

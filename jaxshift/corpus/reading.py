@@ -138,10 +138,12 @@ def read_corpus(argument: str, options: ReadOptions) -> Corpus:
 
 
 def read_data(data: Any, options: ReadOptions) -> Corpus:
-    """Returns the sentences of a list, a data frame or a dataset."""
+    """Returns the sentences of a list, a data frame or a dataset. A list of corpora is joined."""
     detection.check_format(options)
     if isinstance(data, list | tuple) and data and all(isinstance(item, Sentence) for item in data):
         return Corpus(data)
+    if isinstance(data, list | tuple) and data and all(isinstance(item, Corpus) for item in data):
+        return Corpus.joined(data)
     origin = Origin(f"The {type(data).__name__}")
     if options.format in formats.FILE_FORMATS:
         raise origin.error(f"is not a file, which format={options.format!r} is for. Leave the format out.")

@@ -26,6 +26,7 @@ _WORD = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_INSIDE_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}", regex.VERSION1)
 _ENGLISH_CLITIC = regex.compile(r"(?i)(?<=\w)(?:n['’]t|['’](?:s|m|d|re|ve|ll))$")
 _ELISION = regex.compile(r"(?i)(?:\p{L}{1,2}|\p{L}*qu|\p{L}+ll)['’](?=\w)")
 _ELIDING_LANGUAGES = frozenset({"fr", "it", "ca"})
@@ -44,6 +45,11 @@ _GERMAN_MONTH = regex.compile(
     r"(?:Januar|Jänner|Februar|März|April|Mai|Ju[nl]i|August|(?:Sept|Nov|Dez)ember|Oktober)\b"
 )
 _DAY = regex.compile(r"\b\d{1,2}\.$")
+
+
+def is_word_edge(text: str, position: int) -> bool:
+    """Returns whether a word can start or end there, as one can anywhere in a script without spaces."""
+    return not _INSIDE_WORD.match(text, position)
 
 
 def _apostrophe_split(word: str, language: str) -> int:

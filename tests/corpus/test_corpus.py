@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import jaxshift
 from jaxshift import Corpus, InputError, Sentence, Span
 
 
@@ -89,3 +90,15 @@ def test_unify_types_renames_and_drops():
 def test_bad_arguments_are_named(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+def test_a_list_of_corpora_is_joined_and_their_documents_stay_apart():
+    news, posts = jaxshift.read("demo:news"), jaxshift.read("demo:posts")
+    joined = jaxshift.read([news, posts])
+    assert [(one.tokens, one.spans) for one in joined] == [(one.tokens, one.spans) for one in (*news, *posts)]
+    assert (joined.name, joined.num_documents) == ("demo:news+demo:posts", news.num_documents + posts.num_documents)
+    assert joined == news + posts
+    assert "labelled and unlabelled" in (news + Corpus.from_texts(["Hello."])).notes[-1]
+    for mixed in ([news, "Hello."], ["Hello.", news], [news[0], "Hello."]):
+        with pytest.raises(jaxshift.InputError, match=r"row \d is a (Corpus|Sentence)"):
+            jaxshift.read(mixed)

@@ -7,7 +7,9 @@ from typing import Any
 
 from jaxshift.corpus import limits
 from jaxshift.corpus.containers.rows import Rows, is_blank, listed, to_json_value
+from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.origin import Origin
+from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.text_file import TextFile
 from jaxshift.errors import InputError
 
@@ -102,6 +104,8 @@ def _memory_values(data: Any, origin: Origin) -> Iterator[tuple[None, Any]]:
         is_path = isinstance(item, str) and number == 1 and ("." in item or "/" in item) and os.path.isfile(item)
         if is_path or isinstance(item, os.PathLike):
             raise origin.error("holds paths, where texts are expected. Give the files' folder, or a glob.")
+        if isinstance(item, Corpus | Sentence):
+            raise origin.error(f"row {number} is a {type(item).__name__}. Give a list of nothing else, or of rows.")
         try:
             value = to_json_value(item.to_json() if hasattr(item, "ents") else item)  # spaCy's Doc
         except InputError as error:
