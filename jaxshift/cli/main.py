@@ -1,5 +1,6 @@
 """Picks the command, parses its flags, and turns errors into one message and an exit status."""
 
+import errno
 import gc
 import io
 import logging
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 
 from absl import flags
 
+from jaxshift.cli import streams
 from jaxshift.errors import InputError, redacting, suggest
 from jaxshift.report.wording import visible
 from jaxshift.version import __version__
@@ -61,7 +63,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
         return 0
     if name not in COMMANDS:
         raise InputError(f"{name!r} is not a command, and the command comes first. {suggest(name, COMMANDS)}")
-    from jaxshift.cli import commands, outputs  # Not at the top, so that the overview comes at once.
+    # Not at the top, so that the overview comes at once.
+    from jaxshift.api import output_paths
+    from jaxshift.cli import commands, outputs
 
     command: commands.Command = getattr(commands, name)
     if _HELP_FLAGS & set(rest):
@@ -80,7 +84,8 @@ def _dispatch(arguments: Sequence[str]) -> int:
     token = redacting.set("redact" in values and values.redact)
     try:
         outputs.check_report_dir(values)
-        return command.run(values) or 0
+        with output_paths.declared_for(name, values.flag_values_dict()):
+            return command.run(values) or 0
     finally:
         redacting.reset(token)
 
@@ -94,8 +99,6 @@ def main(arguments: Sequence[str]) -> int:
         return _dispatch(arguments)
     except InputError as error:
         logger.error("%s", error)
-    except BrokenPipeError:
-        raise
     except OSError as error:
         from jaxshift.files import storage_error  # Its imports would double the overview's time.
 
@@ -114,6 +117,7 @@ def run() -> None:
     """The `jaxshift` executable."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    stdout = streams.make_forgiving()
     # Corpora are millions of objects without cycles, which the collector would otherwise walk again and again.
     gc.set_threshold(50_000)
     # Without PyTorch, transformers announces on import that it has no models, which we do not use.
@@ -122,9 +126,12 @@ def run() -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         status = main(sys.argv[1:])
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes again at exit, which must not fail a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = _PIPE_CLOSED
+    finally:
+        stdout.flush()
+    if isinstance(stdout.error, BrokenPipeError):
+        status = status or _PIPE_CLOSED
+    elif stdout.error:
+        cause = "it is closed" if stdout.error.errno == errno.EBADF else stdout.error.strerror
+        print(f"error: The result could not be printed to stdout ({cause}). Send it elsewhere.", file=sys.stderr)
+        status = status or 1
     sys.exit(status)

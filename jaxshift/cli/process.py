@@ -1,11 +1,13 @@
 """Settings of the whole process, which commands make and the library must not."""
 
 import ctypes
+import glob
 import importlib.util
 import logging
 import os
 import pathlib
 import platform
+import re
 import sys
 import threading
 import warnings
@@ -13,12 +15,14 @@ from typing import Any, TextIO
 
 from absl import flags
 
+from jaxshift.cli.streams import Forgiving
 from jaxshift.files import private_cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 # Only the main arena can hold such blocks, and many threads would queue for it.
 _MAX_CORES = 16
 _COMPILED_BYTES = 1 << 30
+_UNREADABLE = "Error reading persistent compilation cache entry for '(.+?)': "
 _logger = logging.getLogger(__name__)
 
 
@@ -44,6 +48,33 @@ def _drop_half_written(folder: pathlib.Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
+def _delete_entries(folder: pathlib.Path, function: str) -> bool:
+    """Deletes all of a function's compiled programs, and returns whether it could."""
+    try:
+        for entry in folder.glob(f"{glob.escape(function)}-*-cache"):
+            entry.unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True
+
+
+def _replace_damaged_entries(folder: pathlib.Path) -> None:
+    """Deletes an entry when JAX warns that it cannot read it. JAX then stores it anew, but never over an old one."""
+    show, has_warned = warnings.showwarning, False
+
+    def show_or_delete(message: Warning | str, *details: Any, **more: Any) -> None:
+        nonlocal has_warned
+        match = re.match(_UNREADABLE, str(message))
+        if not (match and _delete_entries(folder, match[1])):
+            show(message, *details, **more)
+        elif not has_warned:
+            _logger.warning("%s held damaged programs, which are being compiled again.", folder)
+            has_warned = True
+
+    warnings.filterwarnings("always", _UNREADABLE)
+    warnings.showwarning = show_or_delete
+
+
 def keep_compiled_programs(values: flags.FlagValues) -> None:
     """Turns on JAX's persistent compilation cache, unless the user has set one up."""
     import jax
@@ -60,6 +91,7 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
     except OSError as error:
         _logger.warning("Compiled programs cannot be cached (%s). Pass another --cache_dir, or --nocache.", error)
         return
+    _replace_damaged_entries(folder)
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_compilation_cache_max_size", _COMPILED_BYTES)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
@@ -83,5 +115,5 @@ def silence_storage_libraries() -> None:
     logging.getLogger("absl").setLevel(logging.CRITICAL)
     # After one array fails, Orbax abandons the coroutines of the others.
     warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
-    if sys.__stderr__ and sys.stderr is sys.__stderr__:
-        sys.stderr = _PythonThreadsOnly(sys.__stderr__)
+    if sys.stderr and (sys.stderr is sys.__stderr__ or isinstance(sys.stderr, Forgiving)):
+        sys.stderr = _PythonThreadsOnly(sys.stderr)

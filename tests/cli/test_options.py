@@ -80,6 +80,7 @@ def test_help_lists_every_flag_and_its_examples_parse(cli, name):
     text = cli(name, "--help")[1]
     examples = re.findall(r"^jaxshift ([^#\n]*)", text, re.MULTILINE)
     assert examples
+    assert "repeat this option" not in " ".join(text.split())  # absl adds this to the help of its repeatable flags.
     for example in examples:
         values = flags.FlagValues()
         getattr(commands, name).define_flags(values)

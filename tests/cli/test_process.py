@@ -101,6 +101,40 @@ def test_a_closed_pipe_and_an_ascii_terminal_give_no_traceback():
     )
 
 
+def redirected(redirection, *arguments):
+    if "full" in redirection and not os.path.exists("/dev/full"):
+        pytest.skip("This system has no /dev/full.")
+    command = ["sh", "-c", f'exec "$@" {redirection}', "sh", *JAXSHIFT, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(("redirection", "cause"), [(">/dev/full", "No space left on device"), (">&-", "it is closed")])
+def test_a_full_or_closed_stdout_gets_one_message_and_files_are_still_written(tmp_path, redirection, cause):
+    convert = ["convert", "--input=demo:news", f"--output={tmp_path}/out.jsonl"]
+    for arguments in (["--help"], ["inspect", "--input=demo:news", "--json"], convert):
+        result = redirected(redirection, *arguments)
+        assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+        assert f"stdout ({cause})" in result.stderr
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 113
+
+
+@pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-"])
+def test_a_full_or_closed_stderr_leaves_the_result_alone(redirection):
+    result = redirected(redirection, "evaluate", "--target=demo:news", "--predictions=demo:news", "--json")
+    assert (result.returncode, "against itself" in json.loads(result.stdout)["warnings"][0]) == (0, True)
+
+
+def test_damaged_compiled_programs_are_replaced(tmp_path, tiny_tagger):
+    command = *JAXSHIFT, "evaluate", f"--model={tiny_tagger}", "--target=demo:news", f"--cache_dir={tmp_path}", "--json"
+    first = run(*command)
+    for number, entry in enumerate(sorted(tmp_path.glob("compiled/*-cache"))):
+        entry.write_bytes([entry.read_bytes()[:100], b"", b"garbage"][number % 3])
+    second, third = run(*command), run(*command)
+    assert first.stdout == second.stdout == third.stdout
+    assert (second.stderr.count("\n"), third.stderr) == (first.stderr.count("\n") + 1, first.stderr)
+    assert min(entry.stat().st_size for entry in tmp_path.glob("compiled/*-cache")) > 100
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 @pytest.mark.published

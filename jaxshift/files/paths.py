@@ -1,13 +1,10 @@
-"""Local and bucket paths, atomic writes, and the user's private cache folder."""
+"""Local and bucket paths, and the user's private cache folder."""
 
 import contextlib
 import errno
-import hashlib
-import json
 import os
 import pathlib
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import platformdirs
@@ -91,36 +88,6 @@ def storage_error(error: OSError) -> InputError:
     )
 
 
-def refuse_existing(path: PathLike) -> None:
-    """Raises if writing to `path` would replace something."""
-    if to_path(path).exists():
-        raise InputError(f"{path}: already exists. Choose another name, or pass --overwrite to replace it.")
-
-
-def write_whole(path: PathLike, chunks: Iterable[bytes], *, overwrite: bool) -> None:
-    """Writes beside `path` and then renames, so that a failure never leaves half a file."""
-    final = to_path(path)
-    if not overwrite:
-        refuse_existing(path)
-    if os.fspath(path).endswith("/") or (os.path.exists(final) and not os.path.isfile(final)):
-        raise InputError(f"{path}: is a folder or a device, not a file. Give the name of a file to write.")
-    partial = final.parent / f".{final.name}.{uuid.uuid4().hex[:8]}.partial"
-    try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                for chunk in chunks:
-                    file.write(chunk)
-            partial.replace(final)
-        finally:
-            if partial.exists():
-                partial.unlink()
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be written ({error.strerror or error}). Check the folder, its rights and the free space."
-        ) from error
-
-
 def private_cache(cache_dir: PathLike | None, part: str) -> pathlib.Path:
     """Returns a folder of the cache that only this user can open.
 
@@ -139,8 +106,3 @@ def private_cache(cache_dir: PathLike | None, part: str) -> pathlib.Path:
         raise PermissionError(f"{folder} belongs to another user")
     folder.chmod(0o700)
     return folder
-
-
-def json_digest(value: object) -> str:
-    """Returns the SHA-256 that stands for a value in stored files and their names, so it must never change."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
