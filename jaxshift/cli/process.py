@@ -100,7 +100,7 @@ def keep_compiled_programs(values: flags.FlagValues) -> None:
 class _PythonThreadsOnly:
     """A stream that drops what native threads write; Python names those `Dummy-N`."""
 
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO | Forgiving) -> None:
         self._stream = stream
 
     def write(self, text: str) -> int:
@@ -115,5 +115,5 @@ def silence_storage_libraries() -> None:
     logging.getLogger("absl").setLevel(logging.CRITICAL)
     # After one array fails, Orbax abandons the coroutines of the others.
     warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
-    if sys.stderr and (sys.stderr is sys.__stderr__ or isinstance(sys.stderr, Forgiving)):
+    if (sys.stderr is sys.__stderr__ or isinstance(sys.stderr, Forgiving)) and sys.stderr is not None:
         sys.stderr = _PythonThreadsOnly(sys.stderr)

@@ -45,12 +45,12 @@ def _unwinding_on_signals() -> Iterator[None]:
 def _open_private(path: epath.Path) -> IO[bytes]:
     if is_in_bucket(path):
         return path.open("wb")
-    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def _status_of_new_file(path: str) -> os.stat_result:
     """Makes an empty file to see, since the mode follows from the umask and from the folder's default ACL."""
-    with open(path, "xb") as file:
+    with open(path, "wb") as file:
         status = os.fstat(file.fileno())
     os.unlink(path)
     return status

@@ -125,7 +125,9 @@ def _recut(run: Sequence[Sentence], start: int, entities: Sequence[Span]) -> Sen
         inner = cuts[bisect.bisect_right(cuts, first) : bisect.bisect_left(cuts, last)]
         pieces += _cut(token, first, inner) if inner else [token]
     text = " ".join(map(_written, run))
-    return dataclasses.replace(run[0], tokens=pieces, text=text, offsets=find_tokens(pieces, text), subwords=None)
+    return dataclasses.replace(
+        run[0], tokens=tuple(pieces), text=text, offsets=find_tokens(pieces, text), subwords=None
+    )
 
 
 def _on_tokens(entities: Sequence[Span], edges: Sequence[int]) -> tuple[Span, ...]:
