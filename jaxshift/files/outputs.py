@@ -93,7 +93,7 @@ def without_outputs(argument: str, files: Sequence[epath.Path], notes: list[str]
     """Returns the files that a folder or a glob found, less this run's outputs. One that is named outright stays."""
     if not _outputs().names:
         return list(files)
-    pattern = _real(argument)
+    pattern = os.path.realpath(to_path(argument)) if os.path.isdir(to_path(argument)) else _real(argument)
     outputs = {path: name for path, name in _outputs().names.items() if not _is_within(pattern, path)}
     inside = [name for path, name in outputs.items() if _would_match(pattern, path)]
     kept = []
