@@ -1,6 +1,7 @@
 """The labelled corpora on which `estimate` and `audit` are judged, for taggers trained on CoNLL-2003."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 
 import jaxshift
@@ -23,6 +24,8 @@ _PARTS = {
     "btc": ["btc"],
     "sec": ["sec"],
     "re3d": ["re3d"],
+    "ewt": ["ewt/test"],
+    "pud_en": ["pud_en"],
 }
 _CASES: dict[str, Callable[[str], str]] = {"conll2003/upper": str.upper, "conll2003/lower": str.lower}
 TARGETS = (*_PARTS, *_CASES)
@@ -48,6 +51,7 @@ def _conll() -> tuple[Corpus, Corpus]:
     return _read("conll2003", ["conll2003/test"]).split(0.5)
 
 
+@functools.cache
 def source() -> Corpus:
     return _conll()[0].sample(_NUM_SOURCE)
 

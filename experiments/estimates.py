@@ -1,8 +1,11 @@
-"""Judges `estimate` on twelve labelled targets, leaving one family out, and on four that played no part in its design.
+"""Judges `estimate` on fourteen labelled targets, leaving one family out, and on four held-out ones.
 
-JAXSHIFT_DATA=DIR python -m experiments.estimates --models=dslim/bert-base-NER,ours=TAGGER      # 6 minutes on two cores
+JAXSHIFT_DATA=DIR python -m experiments.estimates --reference=ADAPTED      # 20 minutes on two cores
+
+The reference that `estimate` trains by itself, on its small source, is judged beside that one.
 """
 
+import dataclasses
 import functools
 import math
 from collections.abc import Mapping, Sequence
@@ -16,31 +19,52 @@ from experiments import advice_targets
 from experiments.advice_targets import OTHER_RULES, TARGETS, TYPES, UNSEEN, family
 from experiments.records import Records
 from experiments.remembering_tagger import RememberingTagger, named_models
+from jaxshift import Corpus, Predictor, Span
+from jaxshift.adaptation.automatic.reference import train_reference
 from jaxshift.advice import evidence
-from jaxshift.advice.estimation import LEVEL, Estimator, Margins
+from jaxshift.advice.estimation import LEVEL, MARGINS, Estimator, Margins
+from jaxshift.advice.evidence import Evidence
 from jaxshift.advice.options import SampleOptions
+from jaxshift.advice.predictions import ScoredPrediction
+from jaxshift.advice.reference import Reference
 from jaxshift.corpus import sampling
+from jaxshift.models.loading import load_predictor, names_spacy
+from jaxshift.models.options import RunOptions
 from launch import binary
 
 _NUM_SENTENCES = 300
 _FEWEST_OF_A_TYPE = 20
-_KINDS = ("model", "predictions")
+_TRAINED = "trained on the source"
 Row = dict[str, Any]
 
 
-def _measure(tagger: jaxshift.Tagger, source: jaxshift.Corpus, name: str) -> Row:
+def _without_scores(found: Evidence) -> Evidence:
+    def bare(predictions: Sequence[ScoredPrediction]) -> list[ScoredPrediction]:
+        return [ScoredPrediction(tuple(Span(s.start, s.end, s.label) for s in own.spans)) for own in predictions]
+
+    return dataclasses.replace(found, on_source=bare(found.on_source), on_target=bare(found.on_target))
+
+
+def _evidence(tagger: Predictor, references: Mapping[str, Reference], target: Corpus) -> dict[str, Evidence]:
+    """Returns every kind of evidence that the tagger allows, by the name of its margins."""
+    source, options = advice_targets.source(), SampleOptions(types=TYPES)
+    found = evidence.from_predictor(tagger, source, sampling.sample(target, len(target)), options)
+    kinds = {name: _without_scores(found).with_reference(reference) for name, reference in references.items()}
+    if found.has_scores:
+        tagged = sampling.sample(tagger.tag(target), len(target))
+        stored = evidence.from_predictions(tagger.tag(source), source, tagged, options)
+        kinds |= {"model": found, "predictions": stored, "both": found.with_reference(references["agreement"])}
+    return kinds
+
+
+def _measure(tagger: Predictor, references: Mapping[str, Reference], name: str) -> Row:
     """Returns the truth and each kind's estimate, with the part of its margin that is due to sampling alone."""
-    target, options = advice_targets.target(name, _NUM_SENTENCES), SampleOptions(types=TYPES)
+    target = advice_targets.target(name, _NUM_SENTENCES)
     truth = jaxshift.evaluate(tagger, target, types=TYPES, num_resamples=1)
     common = [own for own, scores in truth.by_type.items() if scores.num_gold >= _FEWEST_OF_A_TYPE]
     row: Row = {"true": {"all": truth.f1} | {own: truth.by_type[own].f1 for own in common}}
-    text, tagged = sampling.sample(target, len(target)), sampling.sample(tagger.tag(target), len(target))
-    found = (
-        evidence.from_predictor(tagger, source, text, options),
-        evidence.from_predictions(tagger.tag(source), source, tagged, options),
-    )
-    for kind, own in zip(_KINDS, found, strict=True):
-        result = Estimator(own, options, Margins(0, 0)).estimate()
+    for kind, own in _evidence(tagger, references, target).items():
+        result = Estimator(own, SampleOptions(types=TYPES), Margins(0, 0)).estimate()
         scores = {"all": result} | {label: result.by_type[label] for label in common}
         row[kind] = {label: [s.f1, max(s.interval[1] - s.f1, s.f1 - s.interval[0])] for label, s in scores.items()}
     return row | {"source_f1": result.source_f1}
@@ -52,12 +76,12 @@ def _cases(rows: Mapping[tuple[str, str], Row], kind: str, by_type: bool) -> lis
         (*key, row["true"][label], *row[kind][label])
         for key, row in rows.items()
         for label in row["true"]
-        if (label != "all") == by_type
+        if kind in row and (label != "all") == by_type
     ]
 
 
 def _margin(cases: Sequence[tuple[Any, ...]], without: str = "") -> float:
-    """Returns the error that nine in ten of the twelve targets' estimates stay within, to the next point."""
+    """Returns the error that nine in ten of the fourteen targets' estimates stay within, to the next point."""
     errors = [abs(f1 - true) for _, name, true, f1, _ in cases if name in TARGETS and family(name) != without]
     return math.ceil(100 * np.quantile(errors, LEVEL, method="lower")) / 100
 
@@ -77,15 +101,15 @@ def _summary(cases: Sequence[tuple[Any, ...]], model: str, names: Sequence[str])
 
 
 def _judged(rows: Mapping[tuple[str, str], Row], models: Sequence[str]) -> Row:
-    found: Row = {"margins": {kind: [_margin(_cases(rows, kind, b)) for b in (False, True)] for kind in _KINDS}}
+    found: Row = {"margins": {kind: [_margin(_cases(rows, kind, b)) for b in (False, True)] for kind in MARGINS}}
     for model in models:
+        kinds = [kind for kind in (*MARGINS, _TRAINED) if kind in rows[model, TARGETS[0]]]
+        best = "both" if "both" in kinds else "agreement"
         drops = [abs(rows[model, name]["source_f1"] - rows[model, name]["true"]["all"]) for name in TARGETS]
-        found[model] = {
+        found[model] = {kind: _summary(_cases(rows, kind, False), model, TARGETS) for kind in kinds} | {
             "assuming no drop": np.mean(drops),
-            "model": _summary(_cases(rows, "model", False), model, TARGETS),
-            "predictions": _summary(_cases(rows, "predictions", False), model, TARGETS),
-            "by type": _summary(_cases(rows, "model", True), model, TARGETS),
-            "unseen targets": _summary(_cases(rows, "model", False), model, UNSEEN),
+            "by type": _summary(_cases(rows, best, True), model, TARGETS),
+            "unseen targets": _summary(_cases(rows, best, False), model, UNSEEN),
         }
     return found
 
@@ -94,15 +118,26 @@ def main() -> None:
     values, source, rows = flags.FLAGS, advice_targets.source(), {}
     models = named_models(values.models)
     records = Records(values.output, {"num_sentences": _NUM_SENTENCES, "models": list(models)})
+    own, trained_on = train_reference(source, source, seed=0, cache=True, cache_dir=values.workdir)
+    assert own.training
+    references = {
+        "agreement": Reference(RememberingTagger(values.reference, values.workdir)),
+        _TRAINED: Reference(RememberingTagger(str(own.training.model_dir), values.workdir), trained_on),
+    }
     for model, place in models.items():
-        tagger = RememberingTagger(place, values.workdir)
+        is_spacy = names_spacy(place)
+        tagger = load_predictor(place, RunOptions()) if is_spacy else RememberingTagger(place, values.workdir)
         for name in (*TARGETS, *UNSEEN):
-            rows[model, name] = records.fill(f"{model} on {name}", functools.partial(_measure, tagger, source, name))
+            rows[model, name] = records.fill(
+                f"{model} on {name}", functools.partial(_measure, tagger, references, name)
+            )
     records.fill("summary", lambda: _judged(rows, list(models)), again=True)
 
 
 if __name__ == "__main__":
-    flags.DEFINE_list("models", ["dslim/bert-base-NER"], "Taggers trained on CoNLL-2003; NAME=MODEL names one.")
+    _MODELS = ["dslim/bert-base-NER", "dslim/distilbert-NER", "spacy:en_core_web_sm"]
+    flags.DEFINE_list("models", _MODELS, "Taggers of people, places and organisations; NAME=MODEL names one.")
+    flags.DEFINE_string("reference", None, "What `adapt` makes of CoNLL's train split.", required=True)
     flags.DEFINE_string("workdir", "build/advice", "Where their tags are kept.")
     flags.DEFINE_string("output", "experiments/results/estimates.json", "The file of results.")
     binary.run(main)

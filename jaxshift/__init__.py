@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from jaxshift.adaptation.xpiece.retokenization import Retokenization
     from jaxshift.advice.audit_scores import Audit
     from jaxshift.advice.audit_tasks import AuditPlan
-    from jaxshift.advice.estimation import Estimate
+    from jaxshift.advice.estimate_result import Estimate
     from jaxshift.advice.monitoring import Monitoring
     from jaxshift.advice.ranking import Ranking
     from jaxshift.api.adapt import adapt
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from jaxshift.corpus.corpus import Corpus
     from jaxshift.corpus.sentence import Sentence, Span
     from jaxshift.errors import InputError
+    from jaxshift.models.external.text import TextPredictor
     from jaxshift.models.predictor import Prediction, Predictor
     from jaxshift.models.tagger import Tagger
     from jaxshift.report.html import save_report
@@ -48,6 +49,7 @@ __all__ = [
     "ShiftMatrix",
     "Span",
     "Tagger",
+    "TextPredictor",
     "__version__",
     "adapt",
     "adaptation",
@@ -78,12 +80,12 @@ __getattr__, __dir__ = lazy.exports(
     | {"load_tagger": "api.taggers", "tag": "api.taggers", "evaluate": "api.evaluation"}
     | {"estimate": "api.advice", "audit": "api.advice", "train": "api.training", "retokenize": "api.training"}
     | {"Audit": "advice.audit_scores", "AuditPlan": "advice.audit_tasks"}
-    | {"Estimate": "advice.estimation", "Monitoring": "advice.monitoring", "Ranking": "advice.ranking"}
+    | {"Estimate": "advice.estimate_result", "Monitoring": "advice.monitoring", "Ranking": "advice.ranking"}
     | dict.fromkeys(["Prediction", "Predictor"], "models.predictor")
     | dict.fromkeys(["Sentence", "Span"], "corpus.sentence")
     | dict.fromkeys(["Comparison", "ShiftMatrix"], "shift.comparison")
     | {"Corpus": "corpus.corpus", "InputError": "errors", "save_report": "report.html"}
-    | {"Evaluation": "scoring.evaluation", "Tagger": "models.tagger"}
+    | {"Evaluation": "scoring.evaluation", "Tagger": "models.tagger", "TextPredictor": "models.external.text"}
     | {"adapt": "api.adapt", "Adaptation": "adaptation.automatic.result"}
     | {"Retokenization": "adaptation.xpiece.retokenization"}
     | {"adaptation": "adaptation", "models": "models", "stats": "stats"},

@@ -13,8 +13,10 @@ from jaxshift.adaptation.method import Method, Task, stage_epochs, stage_learnin
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.sentence import Sentence, Span
 from jaxshift.corpus.tags import spans_from_tags
+from jaxshift.corpus.type_names import with_implied
+from jaxshift.models.loading import load_predictor
+from jaxshift.models.options import RunOptions
 from jaxshift.models.predictor import Predictor
-from jaxshift.models.pretrained import load_tagger
 from jaxshift.models.tag_scheme import TagScheme
 from jaxshift.models.tagger import Tagger
 from jaxshift.models.transformer_tagger import TransformerTagger
@@ -31,6 +33,12 @@ def partial_labels(corpus: Corpus, covered: Sequence[str | None], types: Sequenc
     """Returns labelled target text as a dataset in which the types that it does not cover are unknown, and not `O`."""
     known = tuple(name for name in types if name in covered)
     return Dataset(corpus, domain="target", types=None if len(known) == len(types) else known)
+
+
+def predictor_digest(predictor: Predictor) -> str:
+    """Identifies a tagger by its weights, a function by its version or code, and anything else by its name."""
+    name = getattr(predictor, "_fingerprint", predictor.name)
+    return digest(predictor, None if isinstance(predictor, Tagger) else name)
 
 
 def predicted_spans(predictor: Predictor, corpus: Corpus) -> list[list[list[Any]]]:
@@ -108,10 +116,11 @@ class Teacher:
 
     @functools.cached_property
     def sha256(self) -> str:
-        return digest(self.predictor, None if isinstance(self.predictor, Tagger) else self.predictor.name)
+        return predictor_digest(self.predictor)
 
     def _names(self, given: Sequence[str]) -> dict[str, str | None]:
-        return shared_types(self.predictor.name, given, self.scheme.types, self.label_map)
+        label_map = with_implied(self.label_map, given, self.scheme.types, types=self.scheme.types)
+        return shared_types(self.predictor.name, given, self.scheme.types, label_map)
 
     def _columns(self) -> list[int] | None:
         """Returns the student's tag for each of the teacher's, or None if their schemes differ."""
@@ -174,10 +183,10 @@ class Distill(Replay):
     """The same, with a teacher's soft labels of the target."""
 
     needs_distant_labels = False
-    teacher: str | None = option.text(None, "A tagger's name or folder; by default the trained tagger teaches itself.")
+    teacher: str | None = option.text(None, "A tagger, as for `tag`; by default the trained tagger teaches itself.")
 
     def _teacher(self, tags: Sequence[str], task: Task) -> Teacher:
-        predictor = load_tagger(str(self.teacher), max_length=None, dtype=task.options.dtype)
+        predictor = load_predictor(str(self.teacher), RunOptions(dtype=task.options.dtype))
         return Teacher(predictor, TagScheme(tags), task.options.label_map)
 
     def check(self, task: Task) -> None:

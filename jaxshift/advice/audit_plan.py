@@ -22,6 +22,8 @@ from jaxshift.files import PathLike, to_path
 _PER_SPAN, _PER_UNCERTAINTY, _PER_WORD = 0.08, 0.3, 0.004
 _PER_DISPUTE = 25.0
 _UNIFORM_SHARE = 0.1
+# Stands in where a tagger gives no scores.
+_USUAL_SCORE = 0.75
 _DRAWS_PER_STRATUM = 10
 # The columns of a sentence's features. From the last on, each model has one: its number of entities.
 WORDS, UNCERTAINTY, NEAR_MISSES, DISPUTES, FIRST_MODEL = range(5)
@@ -31,7 +33,7 @@ _KIND = "jaxshift audit plan"
 
 def _uncertainty(prediction: ScoredPrediction) -> float:
     # Taggers are far too sure of themselves on new text, and the root makes up for some of that.
-    return sum((1 - (span.score or 0)) ** 0.5 for span in prediction.spans)
+    return sum((1 - (_USUAL_SCORE if span.score is None else span.score)) ** 0.5 for span in prediction.spans)
 
 
 def _features(num_words: int, predictions: Sequence[ScoredPrediction]) -> list[float]:

@@ -15,7 +15,7 @@ from jaxshift.advice.options import AuditOptions
 from jaxshift.advice.predictions import ScoredPrediction, scored_types, with_types
 from jaxshift.corpus.sampling import Sample
 from jaxshift.corpus.sentence import Sentence
-from jaxshift.corpus.type_names import onto_types
+from jaxshift.corpus.type_names import onto_types, with_implied
 from jaxshift.corpus.writing import write_sentences
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike, refuse_existing, to_path, write_whole
@@ -41,6 +41,7 @@ class AuditPlan(Result):
         num_tagged: The number of sentences that they were drawn from.
         population: The number of sentences in the target; an estimate if its rows were sampled.
         num_disputed: With several models, the number of tasks on which they differ.
+        label_map: The user's, with any that the models' types imply.
     """
 
     id: str
@@ -53,6 +54,7 @@ class AuditPlan(Result):
     num_tagged: int
     population: int
     num_disputed: int | None
+    label_map: dict[str, str] = dataclasses.field(default_factory=dict)
     next_command: str
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
@@ -109,11 +111,12 @@ def _write(plan: Plan, tasks: Sequence[Sentence], files: dict[str, str]) -> None
 
 
 class ModelOutput(NamedTuple):
-    """A model's name, its types, and its prediction for each sampled sentence."""
+    """A model's name, its types, its prediction for each sampled sentence, and what to beware of in those."""
 
     name: str
     types: Sequence[str]
     predictions: Sequence[ScoredPrediction]
+    warnings: Sequence[str] = ()
 
 
 def _shared_types(outputs: Sequence[ModelOutput], options: AuditOptions) -> tuple[list[str], list[str]]:
@@ -135,7 +138,12 @@ def make_plan(
     sample: Sample, outputs: Sequence[ModelOutput], options: AuditOptions, files: dict[str, str]
 ) -> AuditPlan:
     """Draws the sentences to label from a tagged sample, and writes the plan and its tasks to `files`."""
+    sides = [own.types for own in outputs]
+    # Types that are asked for in CoNLL's spelling are meant in its sense.
+    sides += [options.types] if options.types and "PER" in options.types else []
+    options = dataclasses.replace(options, label_map=with_implied(options.label_map, *sides, types=options.types))
     types, warnings = _shared_types(outputs, options)
+    warnings += [warning for own in outputs for warning in own.warnings]
     predictions = [with_types(own.predictions, onto_types(own.types, types, options.label_map)) for own in outputs]
     sentences, random = sample.sentences, np.random.default_rng(options.seed)
     pool = Pool(sentences, predictions)
@@ -166,6 +174,7 @@ def make_plan(
         num_tagged=len(sentences),
         population=sample.population,
         num_disputed=len(disputed) if len(outputs) > 1 else None,
+        label_map=plan.label_map,
         next_command=command_line("audit", plan=files["plan"], labelled="EXPORT"),
         warnings=tuple(warnings),
         notes=sample.notes,

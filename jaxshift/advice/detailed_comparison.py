@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from jaxshift.advice.estimation import Estimate, Estimator
+from jaxshift.advice.estimate_result import Estimate
+from jaxshift.advice.estimation import Estimator
 from jaxshift.advice.evidence import Evidence
 from jaxshift.advice.options import SampleOptions
 from jaxshift.advice.predictions import ScoredPrediction, with_types
@@ -38,7 +39,7 @@ class DetailedComparison(Comparison):
     """What `compare` returns with `model` or `by`. Neither changes the verdict.
 
     Attributes:
-        estimate: The tagger's likely F1 on the target.
+        estimate: The tagger's likely F1 on the target; None if it gives no scores.
         predicted_types: None without a tagger, or if it finds nothing in the target.
         groups: For each value of the column `by`.
     """
@@ -73,9 +74,12 @@ def detailed(
     whole: Comparison, parts: Mapping[str, Comparison], evidence: Evidence | None, options: SampleOptions
 ) -> DetailedComparison:
     """Adds to the comparison of the `whole` target those of its `parts`, and an estimate if there is `evidence`."""
-    estimate = Estimator(evidence, options).estimate() if evidence else None
+    estimate = Estimator(evidence, options).estimate() if evidence and evidence.has_scores else None
+    warnings = estimate.warnings if estimate else ()
+    if evidence and not estimate:
+        warnings = (f"{evidence.name} gives no scores, so its F1 is left out. `jaxshift estimate` needs none.",)
     return DetailedComparison(
-        **vars(dataclasses.replace(whole, warnings=(*whole.warnings, *(estimate.warnings if estimate else ())))),
+        **vars(dataclasses.replace(whole, warnings=(*whole.warnings, *warnings))),
         estimate=estimate,
         predicted_types=_predicted_types(evidence, whole.options) if evidence else None,
         by=options.by,

@@ -1,7 +1,7 @@
 """Estimates a tagger's F1 on unlabelled text, overall, by type and by group. docs/advice.md gives the method."""
 
 import collections
-import dataclasses
+import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,104 +11,30 @@ import numpy as np
 import scipy.special
 
 from jaxshift.advice.confidence import MissFinder, Threshold, resampled_weights
+from jaxshift.advice.diversity import diversity
+from jaxshift.advice.estimate_result import Estimate, EstimatedScores, GroupEstimate, LikelyError
 from jaxshift.advice.evidence import Evidence
 from jaxshift.advice.next_steps import GOOD, command_line, decide
 from jaxshift.advice.options import SampleOptions
 from jaxshift.advice.predictions import ScoredPrediction, with_types
+from jaxshift.advice.reference import Agreement, Spans
 from jaxshift.corpus.sampling import Part
 from jaxshift.corpus.sentence import Sentence, Span
 from jaxshift.errors import InputError, plural
-from jaxshift.results import RedactableResult
 from jaxshift.scoring.metrics import entity_counts, f1_of
 from jaxshift.shift.language import foreign_language
 from jaxshift.training import manifest
 
 LEVEL = 0.9
 AUDIT = "audit to find out"
-CAVEAT = (
-    "An estimate cannot see that the target's entities follow other rules than the source's, such as marking common "
-    "nouns; F1 is then far lower. An audit can."
-)
 _NUM_LIKELY_ERRORS = 10
 _TOO_GOOD = 0.98
 _FEW_SOURCE_ENTITIES, _FEW_SOURCE_ERRORS, _FEW_TARGET_ENTITIES = 100, 10, 50
-_FEW_SCORES = 10
+_FEW_SCORES, _FEW_DISTINCT = 10, 30
+# Independent taggers do not agree on this much of the source.
+_SUSPECT_AGREEMENT = 0.99
+_Z = float(scipy.special.ndtri((1 + LEVEL) / 2))
 _TRAINING_NAME = re.compile(r"(?<![a-z])train(ing)?(?![a-z])", re.IGNORECASE)
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class EstimatedScores:
-    """An estimated F1, and what it rests on in the sample.
-
-    Attributes:
-        num_predicted: The entities found.
-        num_doubtful: Those of them below the threshold.
-        num_missed: Known names that were left untagged.
-    """
-
-    f1: float
-    interval: tuple[float, float]
-    num_predicted: int
-    num_doubtful: int
-    num_missed: int
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class GroupEstimate(EstimatedScores):
-    """The estimate for `population` sentences, from a sample of `num_sentences`.
-
-    Attributes:
-        decision: With `min_f1`: "good enough", "not good enough" or "audit to find out".
-    """
-
-    num_sentences: int
-    population: int
-    decision: str | None
-    by_type: dict[str, EstimatedScores]
-
-
-@dataclasses.dataclass(frozen=True)
-class LikelyError:
-    """A name that is probably mistagged or missed, with its number of occurrences and one of its sentences."""
-
-    name: str
-    label: str
-    count: int
-    sentence: str
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
-class Estimate(GroupEstimate, RedactableResult):
-    """A tagger's likely F1 on a target without labels.
-
-    Attributes:
-        model: The tagger's name, or that of its predictions.
-        source_f1: Measured, on `num_source` labelled sentences.
-        threshold: The confidence that an entity needs to count as right.
-        groups: With `by`, the estimate for each value of that column.
-        caveat: What no estimate can see.
-        quotes: The likeliest errors, "doubtful" and "missed"; None once redacted.
-    """
-
-    model: str
-    source: str
-    target: str
-    level: float
-    source_f1: float
-    num_source: int
-    threshold: float
-    min_f1: float | None
-    by: str | None
-    groups: dict[str, GroupEstimate]
-    caveat: str = CAVEAT
-    next_command: str
-    quotes: dict[str, tuple[LikelyError, ...]] | None
-    warnings: tuple[str, ...]
-    notes: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        return f"<Estimate on {self.target!r}: F1 {self.f1:.2f} ({low:.2f} to {high:.2f}); source {self.source_f1:.2f}>"
 
 
 class Margins(NamedTuple):
@@ -118,17 +44,49 @@ class Margins(NamedTuple):
     by_type: float
 
 
-# For confidences from a model's tag probabilities, and for the scores that come with a tool's predictions.
-MARGINS = {"model": Margins(0.09, 0.23), "predictions": Margins(0.13, 0.26)}
+# For confidences from a model's tag probabilities, for a tool's own scores, for agreement alone, and for both signals.
+MARGINS = {
+    "model": Margins(0.09, 0.23),
+    "predictions": Margins(0.13, 0.26),
+    "agreement": Margins(0.13, 0.26),
+    "both": Margins(0.09, 0.23),
+}
 
 
 class _Group(NamedTuple):
-    """Sampled sentences: their entities, their likely misses, and each type's expected counts by bootstrap draw."""
+    """Sampled sentences with their entities and likely errors.
+
+    Attributes:
+        counts: Each type's expected correct, predicted and gold entities, by signal and bootstrap draw.
+    """
 
     population: int
-    found: list[Sequence[Span]]
-    misses: list[list[Span]]
+    sentences: Sequence[Sentence]
+    found: Spans
+    doubtful: Spans
+    misses: Spans
     counts: dict[str, np.ndarray]
+
+
+def _pooled(groups: Sequence[_Group]) -> _Group:
+    populations, *rows, counts = zip(*groups, strict=True)
+    sentences, found, doubtful, misses = (list(itertools.chain(*own)) for own in rows)
+    totals = {name: np.sum([own[name] for own in counts], axis=0) for name in counts[0]}
+    return _Group(sum(populations), sentences, found, doubtful, misses, totals)
+
+
+def _wilson_margin(share: float, size: float) -> float:
+    """Returns how far Wilson's interval reaches from a share of that many trials, on its longer side."""
+    centre = (share * size + _Z**2 / 2) / (size + _Z**2)
+    return abs(centre - share) + _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4) / (size + _Z**2)
+
+
+def _is_thin(scores: EstimatedScores) -> bool:
+    return scores.num_predicted < _FEW_TARGET_ENTITIES or min(scores.num_names, scores.num_contexts) < _FEW_DISTINCT
+
+
+def _untouched(spans: Sequence[Span], others: Sequence[Span]) -> list[Span]:
+    return [span for span in spans if not any(span.start < other.end and other.start < span.end for other in others)]
 
 
 def _likely_errors(sentences: Sequence[Sentence], spans: Iterable[Iterable[Span]]) -> tuple[LikelyError, ...]:
@@ -157,11 +115,9 @@ def _training_data_warning(evidence: Evidence, source_f1: float) -> str | None:
 
 
 class Estimator:
-    """Fits the confidence threshold on the source, and applies it to the target."""
+    """Calibrates each signal on the source, and applies it to the target."""
 
     def __init__(self, evidence: Evidence, options: SampleOptions, margins: Margins | None = None) -> None:
-        has_probabilities = all(prediction.has_probabilities for prediction in evidence.on_source)
-        self._margins = margins or MARGINS["model" if has_probabilities else "predictions"]
         self._evidence, self._options, self._shared = evidence, options, evidence.types
         self._names = {old: new for old, new in self._shared.names.items() if new and new in self._shared.scored}
         self._random = np.random.default_rng(options.seed)
@@ -177,55 +133,94 @@ class Estimator:
         weights = resampled_weights(sample, self._random)
         f1 = f1_of(weights @ counts)
         self._source_f1 = float(f1[0])
-        self._threshold = Threshold.of(found, f1, weights)
+        self._threshold = Threshold.of(found, f1, weights) if evidence.has_scores else None
+        self._agreement = evidence.reference and Agreement.of(found, evidence.reference, counts, weights)
+        self._margins = margins or MARGINS[self._kind()]
 
         tagged = [(sentence, prediction.spans) for sentence, prediction in zip(sample, evidence.on_source, strict=True)]
         self._miss_finder = MissFinder(tagged, self._names)
-        self._training_warning = _training_data_warning(evidence, self._source_f1)
+        self._too_high = list(filter(None, [_training_data_warning(evidence, self._source_f1), self._copy_warning()]))
         self._num_gold = int(counts[:, 2].sum())
         self._num_scores = len({span.score for spans in found for span in spans})
 
-    def _small_sample_warnings(self, num_predicted: int) -> Iterator[str]:
-        """Yields a warning for each side that has too few entities, errors or distinct scores to go by."""
+    def _kind(self) -> str:
+        if self._agreement:
+            return "both" if self._threshold else "agreement"
+        return "model" if all(own.has_probabilities for own in self._evidence.on_source) else "predictions"
+
+    def _copy_warning(self) -> str | None:
+        """Stored predictions and other libraries' models have no record of what taught them."""
+        if not self._agreement or self._agreement.on_source[0] < _SUSPECT_AGREEMENT:
+            return None
+        return (
+            "The tagger and the reference find nearly the same entities in the source, as if one had taught the other. "
+            "The estimate is then too high: give a --reference that was trained apart."
+        )
+
+    def _small_sample_warnings(self, scores: EstimatedScores) -> Iterator[str]:
+        """Yields a warning for each side that has too few entities, errors, scores, names or contexts to go by."""
         if self._num_gold < _FEW_SOURCE_ENTITIES or (1 - self._source_f1) * self._num_gold < _FEW_SOURCE_ERRORS:
             yield (
                 f"The evidence is thin: the source has {plural(self._num_gold, 'entity')}, with too few errors among "
                 "them to place the threshold well. Give more labelled text."
             )
-        elif self._num_scores < _FEW_SCORES:
+        elif self._threshold and self._num_scores < _FEW_SCORES:
             values = plural(self._num_scores, "value")
             yield f"The evidence is thin: the confidences take only {values}, and say little."
-        if num_predicted < _FEW_TARGET_ENTITIES:
-            found = plural(num_predicted, "entity")
+        found = plural(scores.num_predicted, "entity")
+        if scores.num_predicted < _FEW_TARGET_ENTITIES:
             yield f"The evidence is thin: the tagger finds only {found} in the target's sample."
+        elif _is_thin(scores):
+            names, contexts = plural(scores.num_names, "distinct name"), plural(scores.num_contexts, "distinct context")
+            yield f"The evidence is thin: the {found} found in the target's sample are {names} in {contexts}."
 
-    def _group(self, part: Part, predictions: Sequence[ScoredPrediction]) -> _Group:
-        found: list[Sequence[Span]] = [prediction.spans for prediction in with_types(predictions, self._names)]
-        tagged = [(sentence, prediction.spans) for sentence, prediction in zip(part.corpus, predictions, strict=True)]
-        misses = list(self._miss_finder.find(tagged, self._names))
+    def _group(self, part: Part, predictions: Sequence[ScoredPrediction], reference: Spans) -> _Group:
+        found = [prediction.spans for prediction in with_types(predictions, self._names)]
         weights = resampled_weights(part.corpus.sentences, self._random) * part.population / len(part.corpus)
-        counts = {name: self._threshold.counts(found, misses, weights, name) for name in sorted(self._shared.scored)}
-        return _Group(part.population, found, misses, counts)
-
-    def _is_doubtful(self, span: Span) -> bool:
-        return (span.score or 0) < float(self._threshold.confidence[0])
+        counts: dict[str, list[np.ndarray]] = {name: [] for name in sorted(self._shared.scored)}
+        if self._threshold:
+            tagged = [(sentence, own.spans) for sentence, own in zip(part.corpus, predictions, strict=True)]
+            misses, lowest = list(self._miss_finder.find(tagged, self._names)), self._threshold.confidence[0]
+            doubtful = [[span for span in spans if (span.score or 0) < lowest] for spans in found]
+            for name, own in counts.items():
+                own.append(self._threshold.counts(found, misses, weights, name))
+        else:
+            pairs = list(zip(found, reference, strict=True))
+            doubtful = [[span for span in spans if span not in others] for spans, others in pairs]
+            misses = [_untouched(others, spans) for spans, others in pairs]
+        if self._agreement:
+            for name, own in counts.items():
+                own.append(self._agreement.counts(found, reference, weights, name))
+        stacked = {name: np.stack(own) for name, own in counts.items()}
+        return _Group(part.population, part.corpus.sentences, found, doubtful, misses, stacked)
 
     def _scores(self, group: _Group, types: Sequence[str], margin: float) -> EstimatedScores:
-        found, misses = ([s for own in spans for s in own if s.label in types] for spans in (group.found, group.misses))
-        f1 = f1_of(np.sum([group.counts[name] for name in types], axis=0))
-        margin = math.hypot(margin, scipy.special.ndtri((1 + LEVEL) / 2) * f1[1:].std()) if found else 1.0
+        num_found, num_doubtful, num_missed = (
+            sum(span.label in types for spans in rows for span in spans)
+            for rows in (group.found, group.doubtful, group.misses)
+        )
+        by_signal = f1_of(np.sum([group.counts[name] for name in types], axis=0))
+        signals = [name for name, own in (("confidence", self._threshold), ("agreement", self._agreement)) if own]
+        draws, varied = by_signal.mean(0), diversity(group.sentences, group.found, types)
+        f1 = float(draws[0])
+        # The bootstrap sees no spread among copies, however few names or templates they are.
+        sampling = max(_Z * draws[1:].std(), _wilson_margin(f1, varied.effective_size))
+        margin = math.hypot(margin, sampling) if num_found else 1.0
         return EstimatedScores(
-            f1=float(f1[0]),
-            interval=(max(float(f1[0]) - margin, 0.0), min(float(f1[0]) + margin, 1.0)),
-            num_predicted=len(found),
-            num_doubtful=sum(map(self._is_doubtful, found)),
-            num_missed=len(misses),
+            f1=f1,
+            interval=(max(f1 - margin, 0.0), min(f1 + margin, 1.0)),
+            num_predicted=num_found,
+            num_doubtful=num_doubtful,
+            num_missed=num_missed,
+            num_names=varied.num_names,
+            num_contexts=varied.num_contexts,
+            signals=dict(zip(signals, by_signal[:, 0].tolist(), strict=True)),
         )
 
     def _estimate(self, group: _Group) -> GroupEstimate:
         overall = self._scores(group, list(group.counts), self._margins.overall)
         by_type = {name: self._scores(group, [name], self._margins.by_type) for name in group.counts}
-        may_be_too_high = bool(self._training_warning) or any(self._small_sample_warnings(overall.num_predicted))
+        may_be_too_high = bool(self._too_high) or any(self._small_sample_warnings(overall))
         return GroupEstimate(
             **vars(overall),
             num_sentences=len(group.found),
@@ -241,18 +236,18 @@ class Estimator:
             return command_line("monitor", source=source, target=target, state="monitor")
         tagger = {"model": evidence.name, "target": target} if evidence.predictor else {"predictions": target}
         types = sorted(self._shared.scored) if options.types or self._shared.only_in_model else None
-        return command_line("audit", **tagger, types=types, label_map=options.label_map, output="audit")
+        return command_line("audit", **tagger, types=types, label_map=self._shared.label_map, output="audit")
 
     def _warnings(self, whole: GroupEstimate, groups: Mapping[str, GroupEstimate]) -> Iterable[str]:
         shared = self._shared
-        yield from filter(None, [self._training_warning, *shared.warnings])
+        yield from (*self._too_high, *self._evidence.warnings, *shared.warnings)
         others = [*shared.only_in_model, *shared.only_in_target]
         if others and not self._options.types:
             yield f"Left out {', '.join(others)}, which only one of the tagger and the source has."
-        yield from self._small_sample_warnings(whole.num_predicted)
-        thin = [name for name, group in groups.items() if group.num_predicted < _FEW_TARGET_ENTITIES]
+        yield from self._small_sample_warnings(whole)
+        thin = [name for name, group in groups.items() if _is_thin(group)]
         if thin:
-            yield f"The evidence is thin for {', '.join(thin)}, with under {_FEW_TARGET_ENTITIES} entities found."
+            yield f"The evidence is thin for {', '.join(thin)}, with few entities, names or contexts."
         language = foreign_language([" ".join(sentence.tokens) for sentence in self._evidence.target.sentences])
         if language:
             finding = f"The target is not English (probably {language!r})"
@@ -260,14 +255,12 @@ class Estimator:
 
     def estimate(self) -> Estimate:
         evidence = self._evidence
-        by_group = {name: self._group(part, predictions) for name, part, predictions in evidence.target_groups()}
-        members = list(by_group.values())
-        pooled = _Group(
-            sum(group.population for group in members),
-            [spans for group in members for spans in group.found],
-            [spans for group in members for spans in group.misses],
-            {name: np.sum([group.counts[name] for group in members], axis=0) for name in members[0].counts},
-        )
+        reference = iter(evidence.reference.on_target if evidence.reference else ())
+        by_group = {
+            name: self._group(part, predictions, list(itertools.islice(reference, len(predictions))))
+            for name, part, predictions in evidence.target_groups()
+        }
+        pooled = _pooled(list(by_group.values()))
         whole, sentences = self._estimate(pooled), evidence.target.sentences
         groups = {name: self._estimate(group) for name, group in by_group.items()} if self._options.by else {}
         notes = [
@@ -283,13 +276,15 @@ class Estimator:
             level=LEVEL,
             source_f1=self._source_f1,
             num_source=len(evidence.source_sample),
-            threshold=float(self._threshold.confidence[0]),
+            threshold=float(self._threshold.confidence[0]) if self._threshold else None,
+            reference=evidence.reference and evidence.reference.name,
+            label_map=self._shared.renamed,
             min_f1=self._options.min_f1,
             by=self._options.by,
             groups=groups,
             next_command=self._next_command(whole.decision),
             quotes={
-                "doubtful": _likely_errors(sentences, (filter(self._is_doubtful, spans) for spans in pooled.found)),
+                "doubtful": _likely_errors(sentences, pooled.doubtful),
                 "missed": _likely_errors(sentences, pooled.misses),
             },
             warnings=tuple(self._warnings(whole, groups)),

@@ -3,16 +3,24 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 from jaxshift.advice.options import SampleOptions
-from jaxshift.advice.predictions import ScoredPrediction, predict_with_scores, stored_predictions, types_in
+from jaxshift.advice.predictions import (
+    ScoredPrediction,
+    count_unscored,
+    predict_with_scores,
+    stored_predictions,
+    types_in,
+)
+from jaxshift.advice.reference import Reference, ReferenceOutput, run_reference
 from jaxshift.corpus import sampling
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.sampling import Sample
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError
 from jaxshift.models.predictor import Predictor
-from jaxshift.scoring.alignment import aligned_with
+from jaxshift.scoring.common_tokens import on_common_tokens
 from jaxshift.scoring.options import ScoreOptions
 from jaxshift.scoring.shared_types import SharedTypes
 
@@ -31,6 +39,8 @@ class Evidence:
         on_source: The predictions for `source_sample`.
         on_target: The predictions for the sentences of `target`, group after group.
         predictor: None if its output was read from files.
+        reference: What a robust tagger finds in the same sentences, if one was asked.
+        warnings: About any of those.
     """
 
     name: str
@@ -41,6 +51,16 @@ class Evidence:
     target: Sample
     on_target: Sequence[ScoredPrediction]
     predictor: Predictor | None = None
+    reference: ReferenceOutput | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def has_scores(self) -> bool:
+        return not count_unscored([*self.on_source, *self.on_target])
+
+    def with_reference(self, reference: Reference) -> Self:
+        output = run_reference(reference, self.source_sample, self.target.sentences, self.types.scored)
+        return dataclasses.replace(self, reference=output)
 
     def target_groups(self) -> Iterator[tuple[str, sampling.Part, list[ScoredPrediction]]]:
         """Yields the name, the sample and the predictions of each group of the target."""
@@ -75,12 +95,13 @@ def from_predictor(predictor: Predictor, source: Corpus, target: Sample, options
     sample = sampling.sample(source.select(_labelled(source)), size, seed=options.seed).sentences
     on_source, on_target = predict_with_scores(predictor, sample), predict_with_scores(predictor, target.sentences)
     types = types or _shared_types(source, types_in([*on_source, *on_target], options.types), predictor.name, options)
-    return Evidence(predictor.name, types, source, sample, on_source, target, on_target, predictor)
+    warnings = tuple(predictor._warnings())
+    return Evidence(predictor.name, types, source, sample, on_source, target, on_target, predictor, warnings=warnings)
 
 
 def from_predictions(source_predictions: Corpus, source: Corpus, target: Sample, options: SampleOptions) -> Evidence:
     """Reads another tool's stored output: `source_predictions` for the source, and the target's own spans."""
-    source_predictions = aligned_with(source, source_predictions)
+    source, source_predictions = on_common_tokens(source, source_predictions)
     name, labelled = target.name or "the predictions", _labelled(source)
     on_source = stored_predictions(source_predictions.select(labelled).sentences, source_predictions.name)
     on_target = stored_predictions(target.sentences, target.name)

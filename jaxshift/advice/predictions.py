@@ -3,12 +3,12 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from jaxshift.corpus.sentence import Sentence, Span
 from jaxshift.corpus.type_names import chosen_types, unify_type_names
-from jaxshift.errors import InputError, quote
+from jaxshift.errors import InputError
 from jaxshift.models.predictor import Predictor
 from jaxshift.progress import progress_bar
 
@@ -20,7 +20,7 @@ class ScoredPrediction(NamedTuple):
     """A predictor's output for one sentence.
 
     Attributes:
-        spans: The entities, each with its confidence as `score`.
+        spans: The entities, each with its confidence as `score` if the predictor has any.
         near_misses: Runs of untagged words that were nearly an entity. They have no type, and their score is the
             highest probability among their words of not being `O`.
         has_probabilities: Whether both were derived from tag probabilities, rather than being a tool's own scores.
@@ -51,23 +51,13 @@ def _from_probabilities(spans: Sequence[Span], probabilities: Sequence[float]) -
     return ScoredPrediction(tuple(scored), tuple(_near_misses(spans, probabilities)), has_probabilities=True)
 
 
-def _from_scores(sentence: Sentence, spans: Sequence[Span] | None, place: str, example: str) -> ScoredPrediction:
-    fix = f"Give every entity its confidence from 0 to 1, as in {example}."
-    if spans is None:
-        raise InputError(f"{place}: a sentence has no list of entities. {fix}")
-    for span in spans:
-        if span.score is None:
-            raise InputError(f"{place}: {quote(sentence.name(span))} has no score. {fix}")
-    return ScoredPrediction(tuple(spans))
-
-
 def predict_with_scores(predictor: Predictor, sentences: Sequence[Sentence]) -> list[ScoredPrediction]:
-    """Runs a predictor, which must give either tag probabilities or a score for every entity."""
+    """Runs a predictor. Its confidences come from its tag probabilities, or else are its own scores."""
     predictions = []
     with progress_bar(f"Tagging with {predictor.name}", len(sentences)) as advance:
-        for sentence, (spans, probabilities) in predictor.predictions(sentences):
+        for _, (spans, probabilities) in predictor.predictions(sentences):
             if probabilities is None:
-                predictions.append(_from_scores(sentence, spans, predictor.name, 'Span(0, 2, "PER", score=0.93)'))
+                predictions.append(ScoredPrediction(tuple(spans)))
             else:
                 predictions.append(_from_probabilities(spans, probabilities))
             advance(1)
@@ -75,13 +65,19 @@ def predict_with_scores(predictor: Predictor, sentences: Sequence[Sentence]) -> 
 
 
 def stored_predictions(sentences: Sequence[Sentence], name: str) -> list[ScoredPrediction]:
-    """Takes the sentences' own spans as another tool's predictions, which must all have scores."""
-    example = '{"start": 0, "end": 2, "label": "PER", "score": 0.93}; or pass --model'
-    predictions = []
+    """Takes the sentences' own spans as another tool's predictions."""
     for sentence in sentences:
-        place = f"{sentence.file}:{sentence.line}" if sentence.line else name or "The predictions"
-        predictions.append(_from_scores(sentence, sentence.spans, place, example))
-    return predictions
+        if sentence.spans is None:
+            place = f"{sentence.file}:{sentence.line}" if sentence.line else name or "The predictions"
+            raise InputError(
+                f"{place}: a sentence has no list of entities. Give the tool's output, with an empty list where it "
+                "found none; or pass --model."
+            )
+    return [ScoredPrediction(sentence.spans or ()) for sentence in sentences]
+
+
+def count_unscored(predictions: Iterable[ScoredPrediction]) -> int:
+    return sum(span.score is None for prediction in predictions for span in prediction.spans)
 
 
 def types_in(predictions: Sequence[ScoredPrediction], wanted: Sequence[str] | None) -> list[str]:

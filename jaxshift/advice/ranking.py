@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jaxshift.advice.next_steps import command_line
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.type_names import chosen_types, unify_type_names
+from jaxshift.corpus.type_names import chosen_types, unify_type_names, with_implied
 from jaxshift.errors import InputError, plural
 from jaxshift.results import Result
 from jaxshift.shift.comparison import Comparison
@@ -67,7 +67,8 @@ def wanted_types(
     corpora: Sequence[Corpus], target: Corpus, types: Sequence[str] | None, label_map: Mapping[str, str] | None
 ) -> WantedTypes:
     """Weights the wanted types by their shares of the target's entities, or equally if it lacks any of them."""
-    names = unify_type_names([name for corpus in (target, *corpora) for name in corpus.entities or ()], label_map)
+    sides = [list(corpus.entities or ()) for corpus in (target, *corpora)]
+    names = unify_type_names([name for side in sides for name in side], with_implied(label_map, *sides, types=types))
     chosen = chosen_types(names, types, lacking="none of the corpora has")
     counts = {name: count for name, count in (target.rename_types(names).entities or {}).items() if name in chosen}
     if not counts or (types and counts.keys() != chosen):

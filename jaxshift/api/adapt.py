@@ -11,12 +11,12 @@ from jaxshift.advice.next_steps import command_line
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
 from jaxshift.api.corpora import as_corpus, listed
-from jaxshift.api.taggers import load_tagger
+from jaxshift.api.taggers import as_predictor
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike, to_path
+from jaxshift.models.options import RunOptions
 from jaxshift.models.predictor import Predictor
-from jaxshift.models.tagger import Tagger
 
 if TYPE_CHECKING:
     from jaxshift.adaptation.automatic.result import Adaptation
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 def names_a_model(argument: PathLike) -> bool:
     """Tells a teacher that is a model's folder or hub name from one that is a corpus of its predictions."""
     name, path = os.fspath(argument), to_path(argument)
+    if name.startswith("spacy:"):
+        return True
     if name.startswith(("corpus:", "demo:")) or set(name) & set("*?["):
         return False
     if path.exists():
@@ -34,17 +36,17 @@ def names_a_model(argument: PathLike) -> bool:
     return not path.suffix[1:].isalpha()
 
 
-def _as_teacher(teacher: Any, dtype: str) -> Corpus | Predictor | None:
+def _as_teacher(teacher: Any, dtype: str, caching: arguments.Caching) -> Corpus | Predictor | None:
     if teacher is None or isinstance(teacher, Predictor):
         return teacher
-    if isinstance(teacher, str | os.PathLike) and names_a_model(teacher):
-        return load_tagger(teacher, dtype=dtype)
+    if callable(teacher) or (isinstance(teacher, str | os.PathLike) and names_a_model(teacher)):
+        return as_predictor(teacher, RunOptions(dtype=dtype), caching)
     return as_corpus(teacher)
 
 
 @option.documented(arguments.Adapt)
 def adapt(
-    model: PathLike | Tagger | None = None,
+    model: ModelLike | None = None,
     source: CorpusLike | None = None,
     target: CorpusLike | None = None,
     *,
@@ -66,17 +68,22 @@ def adapt(
     reuse: PathLike | Sequence[PathLike] | None = None,
     overwrite: bool = False,
     redact: bool = False,
+    cache: bool = True,
+    cache_dir: PathLike | None = None,
 ) -> "Adaptation":
     """Trains a few candidate taggers for the target, and returns the best that passes a guard, as `tagger`.
 
-    `model` may be a `Tagger`, `teacher` a `Predictor`, and `lexicon` a dict of lists. Without a `workdir`, nothing is
-    saved. For several hosts, call `jax.distributed.initialize` first, and then this on each with the same arguments.
+    `model` and `teacher` may be any `Predictor` or function, and `lexicon` a dict of lists. Without a `workdir`,
+    nothing is saved. For several hosts, call `jax.distributed.initialize` first, and then this on each alike.
     """
     options = option.select(SearchOptions, locals())
+    caching = option.select(arguments.Caching, locals())
     if target is None:
         raise InputError("adapt needs the text to adapt to. Pass --target.")
     from jaxshift.adaptation.automatic.data import Given
     from jaxshift.adaptation.automatic.run import AdaptRun
+    from jaxshift.models.loading import is_trainable
+    from jaxshift.training.hosts import together
     from jaxshift.training.workdir import Workdir
 
     if reuse and workdir is None:
@@ -84,9 +91,11 @@ def adapt(
     text = as_corpus(target)
     source, source_dev, dev = (None if corpus is None else as_corpus(corpus) for corpus in (source, source_dev, dev))
     every = [] if labelled is None else list(map(as_corpus, listed(labelled, (Corpus,))))
-    given = Given(text, source, source_dev, every, dev, _as_teacher(teacher, dtype), lexicon)
+    own: Any = model if model is not None and together(lambda: is_trainable(model)) else None
+    external = as_predictor(model, RunOptions(), caching) if model is not None and own is None else None
+    given = Given(text, source, source_dev, every, dev, _as_teacher(teacher, dtype, caching), lexicon, external)
     folder = None if workdir is None else Workdir(workdir, reused=listed(reuse or [], ()))
-    result = AdaptRun(model, given, options, folder, overwrite=overwrite).complete()
+    result = AdaptRun(own, given, options, folder, overwrite=overwrite).complete()
     if result.model_dir and text.name and result.chosen != "start":
         models = list(filter(None, (result.model, result.model_dir)))
         # Another seed than an earlier audit's, whose sentences may be the labelled ones.

@@ -9,10 +9,11 @@ from jaxshift.advice.options import AuditOptions, SampleOptions
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
 from jaxshift.api.corpora import as_corpus, listed, sample_of
-from jaxshift.api.taggers import as_predictor
+from jaxshift.api.taggers import as_predictor, listed_models
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.reading import CorpusStream
 from jaxshift.corpus.sampling import Sample
+from jaxshift.corpus.type_names import with_implied
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike
 from jaxshift.models.options import RunOptions
@@ -21,8 +22,10 @@ from jaxshift.models.predictor import Predictor
 if TYPE_CHECKING:
     from jaxshift.advice.audit_scores import Audit
     from jaxshift.advice.audit_tasks import AuditPlan, ModelOutput
-    from jaxshift.advice.estimation import Estimate
+    from jaxshift.advice.estimate_result import Estimate
+    from jaxshift.advice.evidence import Evidence
 
+_TRAIN = "train"
 _AUDIT_USAGE = (
     "To choose sentences, give --output, and either --model and --target or --predictions. "
     "To score them, give --plan and --labelled."
@@ -37,6 +40,7 @@ def estimate(
     *,
     predictions: CorpusLike | None = None,
     source_predictions: CorpusLike | None = None,
+    reference: ModelLike | None = None,
     types: Sequence[str] | None = None,
     label_map: Mapping[str, str] | None = None,
     max_sentences: int = SampleOptions.max_sentences,
@@ -47,11 +51,14 @@ def estimate(
     max_length: int | None = None,
     dtype: str = "auto",
     decoding: str | None = None,
+    cache: bool = True,
+    cache_dir: PathLike | None = None,
 ) -> "Estimate":
-    """Estimates a tagger's span F1 on text that has no labels, from how its confidence falls and what it skips.
+    """Estimates a tagger's span F1 on text that has no labels, from its confidence and its agreement with another.
 
-    `model` may be a `Predictor` that gives scores or tag probabilities.
+    `model` and `reference` may be any `Predictor` or function.
     """
+    caching = option.select(arguments.Caching, locals())
     options = option.select(SampleOptions, locals())
     running = option.select(RunOptions, locals())
     is_given = [value is not None for value in (model, target, predictions, source_predictions)]
@@ -66,17 +73,38 @@ def estimate(
 
     labelled = as_corpus(source)
     require_labels(labelled, "source", "show how far the tagger's confidence can be trusted")
-    if model is not None and target is not None:
-        sample = sample_of(target, options)
-        found = evidence.from_predictor(as_predictor(model, running), labelled, sample, options)
+    sample = sample_of(predictions if target is None else target, options)
+    is_named = reference is not None and reference != _TRAIN
+    robust = as_predictor(reference, RunOptions(), caching) if reference is not None and is_named else None
+    if model is not None:
+        found = evidence.from_predictor(as_predictor(model, running, caching), labelled, sample, options)
     else:
-        assert predictions is not None
         assert source_predictions is not None
-        found = evidence.from_predictions(
-            as_corpus(source_predictions), labelled, sample_of(predictions, options), options
-        )
+        found = evidence.from_predictions(as_corpus(source_predictions), labelled, sample, options)
+    if reference is not None or not found.has_scores:
+        found = _with_reference(found, robust, options, caching)
     result = Estimator(found, options).estimate()
     return result.redacted() if redact else result
+
+
+def _with_reference(
+    found: "Evidence", given: Predictor | None, options: SampleOptions, caching: arguments.Caching
+) -> "Evidence":
+    """Adds the entities that the `given` reference finds, or else one that is trained on the source."""
+    from jaxshift.adaptation.automatic.reference import are_related, train_reference
+    from jaxshift.advice.reference import Reference
+
+    if given:
+        reference = Reference(given)
+    else:
+        text = Corpus(found.target.sentences)
+        reference = Reference(*train_reference(found.source, text, seed=options.seed, **vars(caching)))
+    if not found.predictor or not are_related(found.predictor, reference.predictor):
+        return found.with_reference(reference)
+    cause = f"{found.name} and the reference have learnt from each other or from one model, and so share their errors"
+    if not found.has_scores:
+        raise InputError(f"{cause}. Give a --reference that was trained apart.")
+    return dataclasses.replace(found, warnings=(*found.warnings, f"{cause}. Their agreement is not used."))
 
 
 @overload
@@ -103,15 +131,18 @@ def audit(
     max_length: int | None = None,
     dtype: str = "auto",
     decoding: str | None = None,
+    cache: bool = True,
+    cache_dir: PathLike | None = None,
 ) -> "AuditPlan | Audit":
     """With `output`, chooses the sentences to label. With `plan` and `labelled`, gives the true F1 from their labels.
 
-    A model may be a `Predictor` that gives scores or tag probabilities.
+    A model may be any `Predictor` or function.
     """
     from jaxshift.advice import audit_labels, audit_scores, audit_tasks
     from jaxshift.advice.audit_plan import Plan
 
     options = option.select(AuditOptions, locals())
+    caching = option.select(arguments.Caching, locals())
     running = option.select(RunOptions, locals())
     is_given = [value is not None for value in (model, target, predictions, output)]
     if labelled is not None and plan is not None and not any(is_given):
@@ -121,12 +152,12 @@ def audit(
     if labelled is not None or output is None or is_given[:3] not in ([True, True, False], [False, False, True]):
         raise InputError(_AUDIT_USAGE)
     files = audit_tasks.file_names(output, to, plan, overwrite=overwrite)
-    given = listed(model, (Predictor,)) if target is not None else listed(predictions, (Corpus, CorpusStream))
+    given = listed_models(model) if target is not None else listed(predictions, (Corpus, CorpusStream))
     if not given:
         raise InputError(_AUDIT_USAGE)
     if target is not None:
         sample = sample_of(target, options)
-        outputs = [_run(own, sample, options, running) for own in given]
+        outputs = [_run(as_predictor(own, running, caching), sample, options) for own in given]
     else:
         sample, outputs = _from_predictions(given, options)
     names = [own.name for own in outputs]
@@ -140,17 +171,11 @@ def audit(
 def _from_predictions(given: Sequence[Any], options: AuditOptions) -> "tuple[Sample, list[ModelOutput]]":
     from jaxshift.advice.audit_tasks import ModelOutput
     from jaxshift.advice.predictions import stored_predictions, types_in
-    from jaxshift.scoring.alignment import aligned_with
+    from jaxshift.scoring.common_tokens import on_common_tokens
 
     if len(given) > 1:
-        first, *others = (own.whole() if isinstance(own, CorpusStream) else as_corpus(own) for own in given)
-        given = [first]
-        # With the first one's words and documents, each gives the same sample.
-        for other in (aligned_with(first, own) for own in others):
-            pairs = zip(first, other, strict=True)
-            given.append(
-                dataclasses.replace(other, sentences=[dataclasses.replace(a, spans=b.spans) for a, b in pairs])
-            )
+        # With the same words and documents, each gives the same sample.
+        given = on_common_tokens(*(own.whole() if isinstance(own, CorpusStream) else as_corpus(own) for own in given))
     samples, outputs = [sample_of(corpus, options) for corpus in given], []
     for number, sample in enumerate(samples, 1):
         predictions = stored_predictions(sample.sentences, sample.name)
@@ -160,12 +185,13 @@ def _from_predictions(given: Sequence[Any], options: AuditOptions) -> "tuple[Sam
     return samples[0], outputs
 
 
-def _run(model: ModelLike, sample: Sample, options: AuditOptions, running: RunOptions) -> "ModelOutput":
+def _run(predictor: Predictor, sample: Sample, options: AuditOptions) -> "ModelOutput":
     from jaxshift.advice.audit_tasks import ModelOutput
     from jaxshift.advice.predictions import predict_with_scores, scored_types, types_in
 
-    predictor = as_predictor(model, running)
     if predictor.types:  # A mistyped type should not wait for the tagging.
-        scored_types(predictor.types, options.types, options.label_map, predictor.name)
+        label_map = with_implied(options.label_map, predictor.types, options.types or (), types=options.types)
+        scored_types(predictor.types, options.types, label_map, predictor.name)
     predictions = predict_with_scores(predictor, sample.sentences)
-    return ModelOutput(predictor.name, predictor.types or types_in(predictions, options.types), predictions)
+    types = predictor.types or types_in(predictions, options.types)
+    return ModelOutput(predictor.name, types, predictions, predictor._warnings())

@@ -3,7 +3,7 @@
 An option that a lower layer reads is declared in that layer's `options.py`, and inherited here.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from jaxshift import option
@@ -22,10 +22,12 @@ from jaxshift.training.options import TrainOptions
 
 # A list, a data frame or a dataset is the last of these.
 CorpusLike = Corpus | PathLike | Iterable[Any]
-ModelLike = PathLike | Predictor
+# The last is a function of texts, or a pipeline of spaCy or transformers.
+ModelLike = PathLike | Predictor | Callable[..., Any]
 
 CORPUS_HELP = "a file, a folder, a quoted glob, `demo:NAME` or `corpus:NAME[/PART]`."
-TAGGER_HELP = "The tagger: a Hugging Face name, a folder, or a finished workdir."
+OWN_TAGGER_HELP = "The tagger: a Hugging Face name, a folder, or a finished workdir."
+TAGGER_HELP = "The tagger: a Hugging Face name, a folder, a finished workdir, or `spacy:NAME`."
 
 
 class Reading(ReadOptions):
@@ -37,7 +39,9 @@ class Redacting(option.Options):
 
 
 class Caching(option.Options):
-    cache: bool = option.switch("Embeddings and compiled programs are kept on disk unless this is off.", default=True)
+    cache: bool = option.switch(
+        "Embeddings, other tools' answers and compiled programs are kept on disk unless this is off.", default=True
+    )
     cache_dir: PathLike | None = option.text(None, "Where they go; by default `JAXSHIFT_CACHE`, or the user's cache.")
 
 
@@ -97,23 +101,28 @@ class Monitor(MonitorOptions, EncoderOptions):
     state: PathLike = option.text(None, "The folder for embeddings, the history and `report.html`.", required=True)
 
 
-class Estimate(SampleOptions, RunOptions, Redacting):
+class Estimate(SampleOptions, RunOptions, Redacting, Caching):
     model: ModelLike | None = option.text(None, TAGGER_HELP)
     source: CorpusLike = option.corpus(
         f"Labelled text like the tagger's training data, but which it has not seen: {CORPUS_HELP}", required=True
     )
     target: CorpusLike | None = option.corpus("The new text. A file is sampled as it is read.", stream=True)
     predictions: CorpusLike | None = option.corpus(
-        "In place of `model` and `target`: the new text as any tool tagged it, each entity with a score.", stream=True
+        "In place of `model` and `target`: the new text as any tool tagged it.", stream=True
     )
     source_predictions: CorpusLike | None = option.corpus("With those: the source as the same tool tagged it.")
+    reference: ModelLike | None = option.text(
+        None,
+        "A robust tagger, such as `adapt` makes, whose agreement is a second kind of evidence; or `train`, to train "
+        "one on the source. That is the default if there are no scores.",
+    )
 
 
-class Audit(AuditOptions, RunOptions):
+class Audit(AuditOptions, RunOptions, Caching):
     model: Sequence[ModelLike] | None = option.repeated(f"{TAGGER_HELP} List several to tell them apart.")
     target: CorpusLike | None = option.corpus(f"The text, sampled as it is read: {CORPUS_HELP}", stream=True)
     predictions: Sequence[CorpusLike] | None = option.repeated(
-        "In place of `model` and `target`: the text as one or several tools tagged it, with scores.", corpus="stream"
+        "In place of `model` and `target`: the text as one or several tools tagged it.", corpus="stream"
     )
     output: PathLike | None = option.text(
         None, "A folder for the tasks and the plan; or a `.json` file for Label Studio, or a `.jsonl` one for doccano."
@@ -127,10 +136,11 @@ class Audit(AuditOptions, RunOptions):
 
 
 class LoadTagger(RunOptions):
-    model: PathLike = option.text(None, TAGGER_HELP, required=True)
+    model: PathLike = option.text(None, OWN_TAGGER_HELP, required=True)
 
 
-class Tag(Writing, LoadTagger, Reading):
+class Tag(Writing, RunOptions, Caching, Reading):
+    model: ModelLike = option.text(None, TAGGER_HELP, required=True)
     input: CorpusLike = option.corpus(f"The text: {CORPUS_HELP}", required=True)
     to: str | None = option.text(
         None, f"One of {', '.join(name for name in WRITERS if name != 'text')}; by default the extension decides."
@@ -151,8 +161,8 @@ class Train(TrainOptions, AdaptOptions):
     )
 
 
-class Adapt(SearchOptions, Redacting):
-    model: PathLike | None = option.text(None, f"{TAGGER_HELP} Without one, a new tagger is built from the source.")
+class Adapt(SearchOptions, Redacting, Caching):
+    model: ModelLike | None = option.text(None, f"{TAGGER_HELP} Without one, a new tagger is built from the source.")
     source: CorpusLike | None = option.corpus(
         f"Labelled text like the tagger's training text: {CORPUS_HELP} Without it, the tagger's own labels serve."
     )

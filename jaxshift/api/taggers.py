@@ -1,13 +1,14 @@
 """Loading a tagger, and tagging with it."""
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 from jaxshift import option
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
-from jaxshift.api.corpora import as_corpus, as_stream
+from jaxshift.api.corpora import as_corpus, as_stream, listed
 from jaxshift.corpus.blocks import parse_blocks
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.options import Column
@@ -20,24 +21,32 @@ from jaxshift.models.options import RunOptions
 from jaxshift.models.predictor import Predictor
 from jaxshift.models.tagger import Tagger
 
+_Noted = TypeVar("_Noted", Corpus, CorpusSummary)
+
 
 @option.documented(arguments.LoadTagger)
 def load_tagger(
     model: PathLike, *, max_length: int | None = None, dtype: str = "auto", decoding: str | None = None
 ) -> Tagger:
     """Returns a token-classification model as a tagger, with its own tags in their own order."""
-    from jaxshift.models import pretrained
+    from jaxshift.models import loading
 
-    return pretrained.load_tagger(model, max_length=max_length, dtype=dtype, decoding=decoding)
+    return loading.load_tagger(model, option.select(RunOptions, locals()))
 
 
-def as_predictor(model: ModelLike, running: RunOptions) -> Predictor:
+def as_predictor(model: ModelLike, running: RunOptions, caching: arguments.Caching | None = None) -> Predictor:
     """Returns a model argument as a predictor, loading it if it is a name or a folder."""
-    if not isinstance(model, Predictor):
-        return load_tagger(model, **vars(running))
-    if running != RunOptions():
-        raise InputError("max_length, dtype and decoding are fixed when a tagger is loaded. Pass them to load_tagger.")
-    return model
+    from jaxshift.models import loading
+
+    return loading.load_predictor(model, running, **vars(caching or arguments.Caching()))
+
+
+def listed_models(models: ModelLike | Sequence[ModelLike] | None) -> list[ModelLike]:
+    return [models] if callable(models) else listed(models, (Predictor,))
+
+
+def _with_warnings(result: _Noted, predictor: Predictor) -> _Noted:
+    return dataclasses.replace(result, notes=(*result.notes, *predictor._warnings()))
 
 
 @overload
@@ -55,6 +64,8 @@ def tag(
     max_length: int | None = None,
     dtype: str = "auto",
     decoding: str | None = None,
+    cache: bool = True,
+    cache_dir: PathLike | None = None,
     format: str | None = None,
     language: str = "en",
     encoding: str | None = None,
@@ -70,13 +81,15 @@ def tag(
     """Finds the entities in a corpus, each with a confidence. Every word gets a tag, however long its sentence.
 
     Without `output`, it returns the tagged corpus. With it, it streams from file to file in constant memory, and
-    returns a summary. `model` may be a `Predictor`.
+    returns a summary. `model` may be a `Predictor` or a function.
     """
     options = option.select(arguments.Reading, locals())
     running = option.select(RunOptions, locals())
+    caching = option.select(arguments.Caching, locals())
     if output is None:
         corpus = as_corpus(input, options)
-        return as_predictor(model, running).tag(corpus)
+        predictor = as_predictor(model, running, caching)
+        return _with_warnings(predictor.tag(corpus), predictor)
     to = output_format(output, to)
     if to == "text":
         raise InputError(f"{output}: plain text cannot hold entities. End the name in .jsonl or .conll, or pass --to.")
@@ -90,4 +103,5 @@ def tag(
     from jaxshift.models.file_tagging import FileTagging
 
     tagging = FileTagging(stream, itertools.chain(first, items), output, to, overwrite)
-    return tagging.run(as_predictor(model, running))
+    predictor = as_predictor(model, running, caching)
+    return _with_warnings(tagging.run(predictor), predictor)

@@ -12,6 +12,13 @@ _ALIASES = {
     "MISC": ("misc",),
 }
 _USUAL = {alias: name for name, aliases in _ALIASES.items() for alias in aliases}
+# What CoNLL's rules make of OntoNotes' types. They mark no dates and no numbers.
+_COARSER = (
+    dict.fromkeys(["GPE", "FAC"], "LOC")
+    | dict.fromkeys(["NORP", "LANGUAGE", "LAW", "WORK_OF_ART", "EVENT", "PRODUCT"], "MISC")
+    | dict.fromkeys(["DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"], "O")
+)
+_ONLY_ONTONOTES = frozenset({"gpe", "fac", "norp"})
 
 
 def _fold(name: str) -> str:
@@ -48,6 +55,31 @@ def onto_types(
         name: None if new is None else name if name in types and _fold(new) == _fold(name) else alike.get(_fold(new))
         for name, new in unify_type_names(names, label_map).items()
     }
+
+
+def with_implied(
+    label_map: Mapping[str, str] | None, *sides: Iterable[str], types: Iterable[str] | None = None
+) -> Mapping[str, str] | None:
+    """Returns `label_map`, and where one side has OntoNotes' types and another has CoNLL's, the map between those.
+
+    A type stays as it is if the other side has it too, or if `label_map` or `types` names it.
+    """
+    folded = [set(map(_fold, side)) for side in sides]
+    fine = [side for side in folded if side & _ONLY_ONTONOTES]
+    coarse = [side for side in folded if side & {"per", "loc", "org"} and not side & _ONLY_ONTONOTES]
+    if not fine or not coarse:
+        return label_map
+    present, wanted = set().union(*fine), set().union(*coarse)
+    given = dict(label_map or {})
+    named = set(map(_fold, [*given, *given.values(), *(types or ())]))
+    implied = {
+        old: new if new == "O" or _fold(new) in wanted else "O"
+        for old, new in _COARSER.items()
+        if _fold(old) in present - wanted - named
+    }
+    # A map of LOC or MISC holds for what joins them too.
+    onward = {_fold(old): new for old, new in given.items()}
+    return {old: new if new == "O" else onward.get(_fold(new), new) for old, new in implied.items()} | given
 
 
 def unused_keys(names: Iterable[str], label_map: Mapping[str, str] | None) -> list[str]:

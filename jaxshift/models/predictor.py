@@ -40,6 +40,11 @@ def _default(value: object) -> Any:
     return Default()
 
 
+def place_of(sentence: Sentence) -> str:
+    """Names a sentence in a message."""
+    return f"{sentence.file}:{sentence.line}" if sentence.line else quote(sentence.text or " ".join(sentence.tokens))
+
+
 class Predictor(abc.ABC):
     """Anything that finds entities in sentences. A subclass implements `predict_spans`, and may set any attribute.
 
@@ -88,14 +93,17 @@ class Predictor(abc.ABC):
                 advance(1)
         return dataclasses.replace(corpus, sentences=tagged)
 
+    def _warnings(self) -> list[str]:
+        """Returns what to beware of in its predictions so far."""
+        return []
+
     def _pipeline(self) -> "Pipeline | None":
         """Returns its steps apart, if all but the network's can run in other processes."""
         return None
 
     def _checked(self, row: Prediction | Iterable[Span], sentence: Sentence) -> Prediction:
         def refusal(cause: str, fix: str) -> InputError:
-            place = f"{sentence.file}:{sentence.line}" if sentence.line else quote(" ".join(sentence.tokens))
-            return InputError(f"{self.name}: returned {cause} for {place}. {fix}.")
+            return InputError(f"{self.name}: returned {cause} for {place_of(sentence)}. {fix}.")
 
         found, probabilities = row if isinstance(row, Prediction) else (row, None)
         if not isinstance(found, Iterable):

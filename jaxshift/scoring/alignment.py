@@ -5,7 +5,6 @@ are not whitespace, which both agree on.
 """
 
 import bisect
-import dataclasses
 import itertools
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -82,28 +81,3 @@ def transfer_spans(sentences: Iterable[Sentence], tokens: Sequence[str]) -> tupl
             spans.add(Span(start, end, span.label, span.score))
         offset = edges[-1]
     return spans, num_widened
-
-
-def aligned_with(reference: Corpus, predictions: Corpus) -> Corpus:
-    """Returns the predictions on the tokens of `reference`, or raises if their texts differ.
-
-    A file of character offsets is tokenized wherever its entities end, so two such files rarely agree on tokens.
-    """
-    tokens = [token for sentence in reference for token in sentence.tokens]
-    has_same_tokens = [sentence.tokens for sentence in reference] == [sentence.tokens for sentence in predictions]
-    is_tagged = all(sentence.spans is not None for sentence in predictions)
-    if (
-        has_same_tokens
-        or not is_tagged
-        or unspaced_text(tokens) != "".join(unspaced_text(own.tokens) for own in predictions)
-    ):
-        check_alignment(reference, predictions)
-        return predictions
-    starts = [0, *itertools.accumulate(len(sentence.tokens) for sentence in reference)]
-    found: list[list[Span]] = [[] for _ in reference]
-    for span in transfer_spans(predictions, tokens)[0]:
-        index = min(bisect.bisect_right(starts, span.start), len(reference)) - 1
-        start, end = span.start - starts[index], min(span.end, starts[index + 1]) - starts[index]
-        found[index].append(dataclasses.replace(span, start=start, end=end))
-    sentences = [dataclasses.replace(s, spans=tuple(sorted(own))) for s, own in zip(reference, found, strict=True)]
-    return dataclasses.replace(predictions, sentences=sentences)

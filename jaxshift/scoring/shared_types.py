@@ -1,12 +1,12 @@
 """Settles which entity types are scored, and under what names."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.sentence import Sentence, Span
-from jaxshift.corpus.type_names import chosen_types, unify_type_names, unused_key_warnings
+from jaxshift.corpus.type_names import chosen_types, unify_type_names, unused_key_warnings, with_implied
 from jaxshift.errors import InputError
 from jaxshift.scoring.options import ScoreOptions
 
@@ -21,6 +21,7 @@ class SharedTypes:
         only_in_target: Those that the tagger lacks, scored or not.
         only_in_model: Those that the gold corpus lacks.
         warnings: What follows for the scores.
+        label_map: The user's, with any that the two sets of types imply.
     """
 
     names: dict[str, str | None]
@@ -28,11 +29,13 @@ class SharedTypes:
     only_in_target: tuple[str, ...]
     only_in_model: tuple[str, ...]
     warnings: tuple[str, ...]
+    label_map: Mapping[str, str] | None
 
     @classmethod
     def of(cls, gold: Corpus, known: Sequence[str], options: ScoreOptions, *, model: str | None) -> Self:
         """Unifies the gold types with the `known` ones: a `model`'s, or without one, those of stored predictions."""
-        names = unify_type_names([*(gold.entities or ()), *known], options.label_map)
+        label_map = with_implied(options.label_map, gold.entities or (), known, types=options.types)
+        names = unify_type_names([*(gold.entities or ()), *known], label_map)
         gold_types, model_types = (
             list(dict.fromkeys(filter(None, map(names.__getitem__, side)))) for side in (gold.entities or (), known)
         )
@@ -62,7 +65,7 @@ class SharedTypes:
             effects.append(f"--types={','.join(shared)} scores only the shared types." if shared else f"{fix}.")
         if effects:
             warnings.append(" ".join(effects))
-        return cls(names, frozenset(scored), tuple(only_gold), tuple(only_model), tuple(warnings))
+        return cls(names, frozenset(scored), tuple(only_gold), tuple(only_model), tuple(warnings), label_map)
 
     def spans(self, sentence: Sentence) -> set[Span]:
         """Returns a sentence's entities of the scored types, under their unified names."""

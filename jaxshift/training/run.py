@@ -20,6 +20,7 @@ from jaxshift.hardware import local_hardware
 from jaxshift.models import devices
 from jaxshift.models.families import UnsupportedModelError
 from jaxshift.models.hub import model_files
+from jaxshift.models.loading import names_spacy
 from jaxshift.models.pretrained import Pretrained, last_opened, load_tagger
 from jaxshift.models.tagger import Tagger
 from jaxshift.models.training_record import TrainingRecord
@@ -38,6 +39,8 @@ T = TypeVar("T")
 
 
 def open_start(model: PathLike | Tagger, workdir: Workdir | None) -> Pretrained:
+    if names_spacy(model) or (callable(model) and not isinstance(model, Tagger)):
+        raise InputError("Another library's model cannot be trained here. `jaxshift adapt` can build a better one.")
     if isinstance(model, Tagger):
         with tempfile.TemporaryDirectory() as folder:
             model.save(folder)
@@ -52,7 +55,7 @@ def open_start(model: PathLike | Tagger, workdir: Workdir | None) -> Pretrained:
     try:
         return last_opened.open(files)
     except UnsupportedModelError as error:
-        raise UnsupportedModelError(f"{error} Start from a BERT, DistilBERT, RoBERTa or XLM-R.") from error
+        raise UnsupportedModelError(f"{error} Start from another, or give a tagger to `jaxshift adapt`.") from error
 
 
 def _finished(workdir: Workdir, options: TrainOptions) -> Tagger:

@@ -1,6 +1,8 @@
 """`adapt` from end to end, on shifts that were built for each of its parts."""
 
+import functools
 import json
+import re
 import shlex
 import shutil
 
@@ -8,8 +10,11 @@ import pytest
 
 import jaxshift
 from jaxshift import Corpus, InputError, Prediction, Predictor, Sentence, Span
+from jaxshift.adaptation.automatic.reference import are_related
 from jaxshift.adaptation.distant import bare_text
+from jaxshift.adaptation.options import SearchOptions
 from jaxshift.errors import ModelUnavailableError
+from jaxshift.report.html import to_html
 from jaxshift.training.checkpoints import WorkdirSaver
 from tests import runs, synthetic, tiny_models
 
@@ -293,3 +298,62 @@ def test_german_text_gets_a_warning_and_the_multilingual_encoder(hub_model, data
         choice = encoders.choose_encoder(start, None, None, target, began_without=False, warn=warnings.append)
         assert choice.start_knows_language == (name == "pud_en") == (not warnings)
     assert (asked, "knows only English" in warnings[0]) == ([encoders.ENGLISH, encoders.MULTILINGUAL], True)
+
+
+def by_initial(initials):
+    """Returns a function of texts, for which a word's first letter gives its type."""
+
+    def finds(texts):
+        words = (re.finditer(r"\S+", text) for text in texts)
+        return [[(*word.span(), initials[word[0][0]]) for word in own if word[0][0] in initials] for own in words]
+
+    return finds
+
+
+def test_a_function_with_ontonotes_types_teaches(adapt):
+    result = adapt(target=NEW_TARGET, teacher=by_initial({"Q": "PERSON", "R": "GPE"}))
+    assert result.chosen.startswith("taught")
+    assert jaxshift.evaluate(result.tagger, NEW_TEST).f1 > 0.8
+
+
+def test_another_librarys_start_is_beaten_by_a_tagger_of_ours(adapt, tmp_path):
+    model = by_initial({"P": "PER", "p": "PER", "L": "LOC"})
+    result = adapt(model=model, workdir=tmp_path)
+    assert ([own.name for own in result.candidates], result.model) == (["start", "new_encoder"], "finds")
+    assert jaxshift.evaluate(result.model_dir, TEST).f1 > jaxshift.evaluate(model, TEST).f1 + 0.1
+    assert adapt(model=model, workdir=tmp_path).to_dict() == result.to_dict()
+
+
+def test_another_librarys_start_stays_if_nothing_beats_it(adapt, tmp_path):
+    result = adapt(model=by_initial(dict(NAMES + NEW)), target=NEW_TARGET, dev=NEW_TEST, workdir=tmp_path)
+    assert (result.chosen, result.model_dir, (tmp_path / "model").exists()) == ("start", None, False)
+    assert "None" not in to_html(result)
+    with pytest.raises(InputError, match="only its own library can train it"):
+        adapt(model=by_initial({}), keep_encoder=True)
+
+
+def test_a_reference_is_related_to_its_students_but_not_to_the_start_that_it_replaced(adapt, finished, start):
+    first, reference = jaxshift.load_tagger(start), jaxshift.load_tagger(finished.model_dir)
+    assert finished.chosen == "new_encoder"
+    assert not are_related(first, reference)
+    short = runs.SETTINGS | {"epochs": 1}
+    distilled = {"adapt": ["distill"], "adapt_options": {"distill.teacher": finished.model_dir}, "target": TARGET}
+    for student in (
+        jaxshift.load_tagger(finished.model_dir),
+        adapt(keep_encoder=True).tagger,
+        jaxshift.train(SOURCE, model=finished.model_dir, **short),
+        jaxshift.train(SOURCE, model=start, **short, **distilled),
+    ):
+        assert are_related(student, reference)
+        assert are_related(reference, student)
+
+
+def test_estimate_trains_a_reference_once_for_a_tagger_without_scores(encoder, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("jaxshift.adaptation.automatic.reference.default_encoder", lambda source, target: encoder)
+    fast = functools.partial(SearchOptions, **SETTINGS)
+    monkeypatch.setattr("jaxshift.adaptation.automatic.reference.SearchOptions", fast)
+    model = by_initial({"P": "PER", "p": "PER", "L": "LOC"})
+    for target in (TARGET, TEST):
+        result = jaxshift.estimate(model, text(400, 0), target, cache_dir=tmp_path)
+        assert result.f1 == pytest.approx(jaxshift.evaluate(model, target).f1, abs=0.1)
+    assert caplog.text.count("Training a reference") == 1

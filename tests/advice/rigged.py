@@ -23,13 +23,18 @@ class Rigged(Tagger):
         return [(np.array([tag for tag, _ in row]), np.array([chance for _, chance in row])) for row in rows]
 
 
+def word(number):
+    """Spells a number in letters, since text that differs only in digits counts as one template."""
+    return "".join(chr(97 + int(digit)) for digit in str(number))
+
+
 def corpus(size, accuracy, *, seed=0, name="", missed=0.0, meta=None):
     """Each sentence has one entity. The tagger is surer of those it gets right, with no overlap."""
     rng, sentences = np.random.default_rng(seed), []
     for index, is_right in enumerate(rng.permutation(size) < round(accuracy * size)):
         label, other = rng.permutation(["PER", "LOC"])
-        word = f"{label}_{rng.integers(800, 999)}" if is_right else f"{other}_{rng.integers(400, 700)}"
-        word = "unnoticed" if rng.random() < missed else word
-        words = [f"s{seed}n{index}", "the", word, *["and"] * rng.integers(1, 6)]
+        entity = f"{label}_{rng.integers(800, 999)}" if is_right else f"{other}_{rng.integers(400, 700)}"
+        entity = "unnoticed" if rng.random() < missed else entity
+        words = [f"s{word(seed)}n{word(index)}", "the", entity, *["and"] * rng.integers(1, 6)]
         sentences.append(Sentence(words, [Span(2, 3, str(label))], meta=meta))
     return Corpus(sentences, name)

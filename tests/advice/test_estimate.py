@@ -95,6 +95,26 @@ def test_doubtful_evidence_is_named_and_never_good_enough(source, size, warning)
     assert result.decision == "audit to find out"
 
 
+def _filled(names, contexts, size=300):
+    """Every entity is found with full confidence. The ticket's number makes no new context."""
+    return Corpus([Sentence([rigged.word(n % contexts), f"#{n}", f"PER_999_{n % names}"]) for n in range(size)])
+
+
+@pytest.mark.parametrize(("names", "contexts"), [(3, 1), (3, 300), (300, 1), (300, 4)])
+def test_mentions_of_few_names_or_in_few_templates_are_thin_evidence(names, contexts):
+    result = jaxshift.estimate(Rigged(), SOURCE, _filled(names, contexts), min_f1=0.8)
+    assert (result.f1, result.num_predicted, result.num_names, result.num_contexts) == (1, 300, names, contexts)
+    assert (result.decision, result.interval[0] < 2 / 3) == ("audit to find out", True)
+    assert any("evidence is thin" in warning and "distinct" in warning for warning in result.warnings)
+
+
+def test_varied_mentions_are_evidence_unless_one_template_floods_them():
+    varied = _filled(300, 300)
+    assert jaxshift.estimate(Rigged(), SOURCE, varied, min_f1=0.8).decision == "good enough"
+    flooded = Corpus([*varied, *_filled(2, 1, 1500)])
+    assert jaxshift.estimate(Rigged(), SOURCE, flooded, min_f1=0.8).decision == "audit to find out"
+
+
 def test_a_target_in_which_nothing_is_found_rules_nothing_out():
     result = jaxshift.estimate(Rigged(), SOURCE, Corpus.from_texts(["Nothing to see here."] * 9), min_f1=0.5)
     assert (result.interval, result.decision) == ((0, 1), "audit to find out")
@@ -147,7 +167,7 @@ def test_the_command_runs_a_real_tagger_and_carries_its_reading_flags_on(cli, ti
         ({"by": "chanel"}, "Did you mean channel"),
         ({"types": ["MISC"]}, "held-out lacks"),
         ({"source": Corpus([Sentence(["Mara"], [Span(0, 1, "PER")])])}, "finds no entity"),
-        ({"model": None, "target": None, "predictions": SOURCE, "source_predictions": SOURCE}, "has no score"),
+        ({"model": None, "target": None, "predictions": ["Hi."], "source_predictions": SOURCE}, "no list of entities"),
     ],
     ids=range(8),
 )

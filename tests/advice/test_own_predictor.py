@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 import jaxshift
-from jaxshift import InputError, Predictor, Span
+from jaxshift import Predictor, Span
 from tests.advice import rigged
 
 SOURCE, TARGET = rigged.corpus(400, 0.9, name="held-out"), rigged.corpus(300, 0.6, seed=1, name="new")
@@ -52,10 +52,15 @@ def test_it_is_audited_beside_a_tagger(tmp_path):
     assert {model.model: model.f1 for model in result.models} == {"rules": truth, "rigged": truth}
 
 
-def test_without_scores_estimate_and_audit_say_what_is_missing(tmp_path):
-    message = r"rules: '\w+' has no score. Give every entity its confidence"
-    with pytest.raises(InputError, match=message):
-        jaxshift.estimate(Rules(has_scores=False), SOURCE, TARGET)
-    with pytest.raises(InputError, match=message):
-        jaxshift.audit(Rules(has_scores=False), TARGET, output=tmp_path)
-    assert not list(tmp_path.iterdir())
+def test_an_audit_needs_no_scores(tmp_path):
+    plan = jaxshift.audit(Rules(has_scores=False), TARGET, output=tmp_path, budget=120)
+    gold = {sentence.tokens: sentence.spans for sentence in TARGET}
+    tasks = [dataclasses.replace(task, spans=gold[task.tokens]) for task in jaxshift.read(plan.files["doccano"])]
+    low, high = jaxshift.audit(plan=tmp_path, labelled=tasks).interval
+    assert low < 0.6 < high < low + 0.2
+
+
+def test_compare_goes_on_without_an_estimate_where_there_are_no_scores():
+    result = jaxshift.compare(SOURCE, TARGET, model=Rules(has_scores=False), tests=["words"])
+    assert (result.estimate, len(result.predicted_types.types)) == (None, 2)
+    assert any("gives no scores" in warning for warning in result.warnings)

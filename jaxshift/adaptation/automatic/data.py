@@ -9,6 +9,7 @@ from jaxshift.adaptation.distillation import Teacher, partial_labels
 from jaxshift.adaptation.lexicon import Lexicon, LexiconLike
 from jaxshift.corpus.corpus import Corpus, sample_indices
 from jaxshift.corpus.sentence import Sentence
+from jaxshift.corpus.type_names import with_implied
 from jaxshift.errors import InputError, plural, quote
 from jaxshift.models.predictor import Predictor
 from jaxshift.models.tag_scheme import TagScheme
@@ -23,7 +24,11 @@ _HELD_OUT = 0.2
 
 
 class Given(NamedTuple):
-    """The corpora and other knowledge that the user gave; see `jaxshift.adapt`."""
+    """The corpora and other knowledge that the user gave; see `jaxshift.adapt`.
+
+    Attributes:
+        external_start: A `model` that another library runs. It can be beaten, but not trained.
+    """
 
     target: Corpus
     source: Corpus | None = None
@@ -32,6 +37,7 @@ class Given(NamedTuple):
     dev: Corpus | None = None
     teacher: Corpus | Predictor | None = None
     lexicon: LexiconLike | None = None
+    external_start: Predictor | None = None
 
 
 def at_most(corpus: Corpus, num_words: float, seed: int) -> Corpus:
@@ -74,6 +80,7 @@ class Data:
         labelled: Target sentences with true labels.
         dev: More of those, only to choose on.
         teacher: A predictor, or the sentences that one has tagged.
+        external_start: A start that cannot be trained.
         lexicon: Lists of names.
         lexicon_types: The tagger's type for each of the lexicon's.
         label_map: The types that were renamed or dropped, and what to.
@@ -99,6 +106,7 @@ class Data:
             require_enough(whole, "labelled", "Label more; `jaxshift audit` chooses sentences")
         self._refuse_overlap()
         self.teacher = self._teacher(given.teacher, scheme)
+        self.external_start = given.external_start and self._predictor(given.external_start, scheme, "model")
         self.lexicon, self.lexicon_types = None, {}
         if given.lexicon is not None:
             self.lexicon = lexicon = Lexicon(given.lexicon, label_map=run.options.label_map, ignore_case=False)
@@ -113,7 +121,7 @@ class Data:
         return [sentence.tokens for sentence in (*self.target, *tagged)]
 
     def _names(self, owner: str, given: Sequence[str]) -> dict[str, str | None]:
-        label_map = self._run.options.label_map
+        label_map = with_implied(self._run.options.label_map, given, self._types, types=self._types)
         names = shared_types(owner, given, self._types, label_map)
         self._run.given_types.update(given)
         self.label_map |= {old: new or "O" for old, new in names.items() if old != new}
@@ -136,13 +144,16 @@ class Data:
         dataset = partial_labels(distinct(kept.rename_types(names)), list(names.values()), self._types)
         return dataclasses.replace(dataset, domain="source") if role.startswith("source") else dataset
 
+    def _predictor(self, given: Predictor, scheme: TagScheme, role: str) -> Teacher:
+        if given.types:
+            self._names(given.name, given.types)
+        teacher = Teacher(given, scheme, self._run.options.label_map)
+        self._run.add_input(role, given.name, teacher.sha256)
+        return teacher
+
     def _teacher(self, given: Corpus | Predictor | None, scheme: TagScheme) -> Dataset | Teacher | None:
         if isinstance(given, Predictor):
-            if given.types:
-                self._names(given.name, given.types)
-            teacher = Teacher(given, scheme, self._run.options.label_map)
-            self._run.add_input("teacher", given.name, teacher.sha256)
-            return teacher
+            return self._predictor(given, scheme, "teacher")
         tagged = self._labels(given, "teacher", "be learnt from")
         if tagged:
             require_enough(tagged.corpus, "teacher", "Let it tag more of the target")

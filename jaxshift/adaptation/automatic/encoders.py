@@ -36,6 +36,10 @@ def _language(corpus: Corpus | None) -> str | None:
     return foreign_language([" ".join(sentence.tokens) for sentence in sample])
 
 
+def default_encoder(source: Corpus | None, target: Corpus) -> str:
+    return MULTILINGUAL if _language(target) or _language(source) else ENGLISH
+
+
 def _knows_only_english(model: Pretrained) -> bool:
     backend = model.tokenizer.backend
     return has_english_vocabulary(lambda text: len(backend.encode(text, add_special_tokens=False)))
@@ -72,7 +76,7 @@ def choose_encoder(
         warn(f"The target's language is {language}, but {start.name} knows only English. Expect little of its encoder.")
     if start and wanted is None and knows_language and _is_robust(start):
         return Choice(None, knows_language)
-    name = wanted or (MULTILINGUAL if language or _language(source) else ENGLISH)
+    name = wanted or default_encoder(source, target)
     if start and began_without:
         warn(f"This run began without {name}, and goes on with {start.name}'s encoder. A new --workdir would try it.")
         return Choice(None, knows_language)

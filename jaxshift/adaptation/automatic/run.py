@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from jaxshift.adaptation.automatic.encoders import Choice, choose_encoder, relat
 from jaxshift.adaptation.automatic.guard import Labels, Spans
 from jaxshift.adaptation.automatic.result import Adaptation, CandidateScores, Change, Cost, Retagged, TypeChange
 from jaxshift.adaptation.automatic.search import Candidate, Search
+from jaxshift.adaptation.distillation import Teacher
 from jaxshift.adaptation.options import SearchOptions
 from jaxshift.corpus.corpus import sample_indices
 from jaxshift.corpus.type_names import chosen_types, unify_type_names, unused_key_warnings
@@ -42,19 +43,29 @@ def _affordable_words(hardware: Hardware) -> int:
     return _WORDS_ON_BFLOAT16_CPU if hardware.fast_bfloat16 else _WORDS_ON_CPU
 
 
+def _iob2(types: Iterable[str]) -> TagScheme:
+    return TagScheme(["O", *(f"{prefix}-{name}" for name in types for prefix in "BI")])
+
+
 def _scheme(start: Pretrained | None, given: Given, options: SearchOptions) -> TagScheme:
     """Returns the start's tags, or else IOB2 tags of the source's types."""
     if start and not start.types:
         raise InputError(f"{start.name}: is not a tagger. Give a tagger as --model, or this as --new_encoder.")
     if start:
         return TagScheme(start.tags)
+    if given.external_start and options.keep_encoder:
+        raise InputError(f"{given.external_start.name}: only its own library can train it. Leave out --keep_encoder.")
+    if given.external_start and given.source is None:
+        if not given.external_start.types:
+            raise InputError(f"{given.external_start.name}: does not declare its types. Give --source, or its `types`.")
+        return _iob2(given.external_start.types)
     if given.source is None:
         raise InputError("adapt needs a tagger to start from, or labelled text. Give --model, --source or both.")
     if options.keep_encoder:
         raise InputError("--keep_encoder needs the --model whose encoder is to stay. Or choose one with --new_encoder.")
     require_labels(given.source, "source", "teach the tagger's types")
     types = TagSet.of(given.source, (), TrainOptions(types=options.types, label_map=options.label_map), model="")
-    return TagScheme(["O", *(f"{prefix}-{name}" for name in types.continued for prefix in "BI")])
+    return _iob2(types.continued)
 
 
 def _scored_types(scheme: TagScheme, options: SearchOptions) -> set[str]:
@@ -93,6 +104,8 @@ class AdaptRun(Run):
         overwrite: bool,
     ) -> None:
         self._start = start = None if model is None else hosts.together(lambda: open_start(model, workdir))
+        named = start or given.external_start
+        self._start_name = named.name if named else None
         self._scheme = _scheme(start, given, options)
         self._scored: Collection[str] = _scored_types(self._scheme, options)
         stored = stored_run(workdir, overwrite=overwrite)
@@ -150,15 +163,26 @@ class AdaptRun(Run):
                 self, self._data, self._start, self._choice, scheme=self._scheme, scored=self._scored, options=options
             )
             chosen = search.run()
+            self._pass_on_warnings()
+            if chosen.is_external:
+                return dataclasses.replace(self._result(search, chosen, self._no_tagger), model_dir=None)
             tagger = dataclasses.replace(chosen.tagger, name=workdir.model_dir if workdir else "adapted")
             if chosen.name not in ("start", "viterbi"):
-                self.reports["adapt"] = {"chosen": chosen.name}
+                self.reports["adapt"] = {"chosen": chosen.name, "has_new_encoder": chosen.has_new_encoder}
                 tagger.training = self.record(tagger, settings)
-            result = self._result(search, chosen, tagger)
+            result = self._result(search, chosen, lambda: tagger)
             if workdir:
                 hosts.on_first(lambda: workdir.keep("result", result.to_stored(self._data.texts)))
             self.export(tagger)
         return result
+
+    def _pass_on_warnings(self) -> None:
+        for teacher in (self._data.teacher, self._data.external_start):
+            for warning in teacher.predictor._warnings() if isinstance(teacher, Teacher) else ():
+                self.warn(warning)
+
+    def _no_tagger(self) -> Tagger:
+        raise InputError("No candidate beat the start, which another library runs. Go on using that.")
 
     def _stored_result(self, workdir: Workdir) -> Adaptation:
         stored = hosts.on_first(lambda: workdir.recall("result"))
@@ -166,7 +190,7 @@ class AdaptRun(Run):
             raise InputError(f"{workdir.name}: has lost its remembered/result.json. Its tagger is {workdir.model_dir}.")
         load = functools.partial(load_tagger, workdir.model_dir, max_length=None, dtype=self.options.dtype)
         result = Adaptation.from_stored(stored[0], self._data.texts, functools.cache(load))
-        return dataclasses.replace(result, model_dir=workdir.model_dir, model=self._start.name if self._start else None)
+        return dataclasses.replace(result, model_dir=workdir.model_dir, model=self._start_name)
 
     def _scores(self, search: Search, candidate: Candidate, source: Labels | None) -> CandidateScores:
         found, labelled = candidate.found, search.guard.labelled
@@ -188,26 +212,26 @@ class AdaptRun(Run):
                 retagged.append(Retagged(sentence.tokens, before, after))
         return retagged
 
-    def _result(self, search: Search, chosen: Candidate, tagger: Tagger) -> Adaptation:
+    def _result(self, search: Search, chosen: Candidate, load: Callable[[], Tagger]) -> Adaptation:
         data, start, encoder, seed = self._data, self._start, self._choice.encoder, self.options.seed
-        before = search.guard.start if start else None
+        before = search.guard.start if self._start_name else None
         # The start's own labels serve the guard, but measure nothing.
         source = search.guard.source if data.source or data.source_dev else None
-        retagged = self._retagged(search, chosen) if start else []
+        retagged = self._retagged(search, chosen) if before else []
         held_out = "dev" if data.dev else "labelled" if data.labelled else "agreement"
         return Adaptation(
             model_dir=self.workdir.model_dir if self.workdir else None,
-            model=start.name if start else None,
+            model=self._start_name,
             chosen=chosen.name,
             chosen_by="cross-validation" if search.is_cross_validated else held_out,
             candidates=tuple(self._scores(search, candidate, source) for candidate in search.candidates),
             source=_change(source, before.source if before else None, chosen.found.source, seed),
             target=_change(search.guard.labelled, before.labelled if before else None, chosen.found.labelled, seed),
             cost=Cost(*relative_cost(encoder, start)) if start and encoder and chosen.has_new_encoder else None,
-            changed=len(retagged) / len(search.target_check) if start else None,
+            changed=len(retagged) / len(search.target_check) if before else None,
             label_map=data.label_map,
             quotes=tuple(retagged[index] for index in sample_indices(len(retagged), _NUM_QUOTES, seed)),
             warnings=tuple(self.warnings),
             notes=tuple(self.notes),
-            _load=lambda: tagger,
+            _load=load,
         )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -74,9 +75,19 @@ class Candidate:
 
     name: str
     description: str
-    tagger: TransformerTagger
+    _tagger: TransformerTagger | None
     found: Found
     has_new_encoder: bool = False
+
+    @property
+    def is_external(self) -> bool:
+        """Whether it is a start that another library runs, which has no `tagger`."""
+        return self._tagger is None
+
+    @property
+    def tagger(self) -> TransformerTagger:
+        assert self._tagger
+        return self._tagger
 
 
 class Search:
@@ -105,6 +116,7 @@ class Search:
         self._run, self._data, self._start, self._choice = run, data, start, choice
         self._scheme, self._scored, self._options = scheme, scored, options
         self._seed, self._max_words = options.seed, options.max_words or 0
+        self._start_name = start.name if start else data.external_start and data.external_start.predictor.name
         self.candidates: list[Candidate] = []
         self.objections: dict[str, str | None] = {}
         self.reference = Labels([], [])
@@ -147,12 +159,14 @@ class Search:
 
     def _own_labels(self) -> Dataset:
         """Returns the target sentences that the start is sure of, as it labels them."""
-        labels = self._teaching(self._given, self._readable(self._pool), "start").corpus
+        start = self._data.external_start or Teacher(self._given, self._scheme, None)
+        text = self._readable(self._pool) if self._start else self._pool
+        labels = start.label(text, self._run.remember, "start").corpus
         lowest = [float(own.probabilities.max(1).min()) if hasattr(own, "probabilities") else 1 for own in labels]
         sure = confident_sentences(labels, lowest, _MIN_SCORE, self._seed)
         if len(sure) < FEWEST_SENTENCES:
             raise InputError(
-                f"{self._given.name}: is sure of only {len(sure)} sentences of the target, too few to learn its "
+                f"{start.predictor.name}: is sure of only {len(sure)} sentences of the target, too few to learn its "
                 "types from. Give --source, or more target text."
             )
         return Dataset(with_spans(sure, [[(s.start, s.end, s.label) for s in own.spans or ()] for own in sure]))
@@ -247,6 +261,15 @@ class Search:
         self.candidates.append(Candidate(name, description, decoding.applied(tagger, self._scored), own, is_new))
         return self.candidates[-1]
 
+    def _add_external(self, start: Teacher) -> None:
+        held_out = Corpus([own for dataset in self._labelled_check for own in dataset.corpus])
+        parts = self._source_check.corpus, self.target_check, held_out
+        every = Corpus([own for part in parts for own in part])
+        tagged = iter(start.label(every, self._run.remember, "checked").corpus)
+        found = Found(*([own.spans or () for own in itertools.islice(tagged, len(part))] for part in parts))
+        self.guard, self.objections["start"] = self._guard_of(found), None
+        self.candidates.append(Candidate("start", start.predictor.name, None, found))
+
     def _penalised(self, found: Mapping[Decoding, Found], is_new: bool) -> Decoding:
         """Returns the penalty that agrees most with the reference, or before there is one, the highest that is safe."""
         lowest_f1 = self.guard.source.f1(found[Decoding()].source) - _MOST_FOR_PENALTY
@@ -265,10 +288,10 @@ class Search:
     def _guard_of(self, start: Found) -> Guard:
         data, source = self._data, Labels.of([self._source_check], self._scored)
         allowance = 0.0 if data.source or data.source_dev else _OWN_LABELS_ALLOWANCE
-        if self._start and data.source and not data.source_dev and source.f1(start.source) > _MEMORISED_F1:
+        if self._start_name and data.source and not data.source_dev and source.f1(start.source) > _MEMORISED_F1:
             allowance = _MEMORISED_ALLOWANCE
             self._run.warn(
-                f"{self._start.name} seems to have been trained on the source, which flatters its F1 there. So a "
+                f"{self._start_name} seems to have been trained on the source, which flatters its F1 there. So a "
                 f"candidate may fall {100 * allowance:.0f} points further below it; --source_dev would compare fairly."
             )
         return Guard(
@@ -308,7 +331,9 @@ class Search:
     def _robust(self) -> tuple[Candidate, Candidate]:
         """Returns the tagger that is likely the best without target labels, and the one to go on training."""
         decoded = None
-        if self._start:
+        if self._data.external_start:
+            self._add_external(self._data.external_start)
+        elif self._start:
             self._add("start", self._start.name, self._given, decoding=Decoding(self._given.decoding))
             decoded = self._add("viterbi", "the start, with Viterbi decoding", self._given, decoding=Decoding())
         if self._choice.encoder:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from jaxshift.advice.audit_scores import BETTER, WORSE, Audit, ModelComparison, WeightedScores
 from jaxshift.advice.audit_tasks import AuditPlan
-from jaxshift.advice.estimation import Estimate, EstimatedScores
+from jaxshift.advice.estimate_result import Estimate, EstimatedScores
 from jaxshift.advice.next_steps import GOOD, NOT_GOOD
 from jaxshift.advice.ranking import Candidate, Ranking
 from jaxshift.errors import percent, plural
@@ -27,6 +27,12 @@ _INSTRUCTIONS = {
     "interface": "Label Studio's labelling interface, to paste into the project's settings.",
     "doccano": "Import it into doccano, correct and approve each, export the approved ones, and unzip that.",
 }
+_LIKELY_ERRORS = {"doubtful": "Likeliest wrong", "missed": "Likeliest missed"}
+_BY_CONFIDENCE = (
+    "The commonest entities below the threshold.",
+    "Names that the source labels, or that the tagger finds nearby, left untagged.",
+)
+_BY_AGREEMENT = "The commonest entities that the reference does not find.", "The reference's names, left untagged."
 _TERMINAL_ERRORS = 4
 _MAX_LACKING = 4
 
@@ -42,6 +48,10 @@ def _decision_headline(decision: str, rest: str) -> Headline:
 def _sampled(name: str, num_sampled: int, population: int) -> str:
     sampled = f"{num_sampled:,} of about " if num_sampled < population else ""
     return f"{name}, {sampled}{plural(population, 'sentence')}"
+
+
+def _mapping(label_map: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [("mapped", wording.renamings(label_map))] if label_map else []
 
 
 def _estimate_cells(scores: EstimatedScores) -> list[Cell]:
@@ -61,10 +71,8 @@ def _estimate_tables(result: Estimate) -> Iterator[Table]:
         ]
         decision = [] if result.min_f1 is None else [""]
         yield Table(f"Estimated F1 by {result.by}", [result.by, *header, "sentences", *decision], rows)
-    for kind, title, remark in (
-        ("doubtful", "Likeliest wrong", "The commonest entities below the threshold."),
-        ("missed", "Likeliest missed", "Names that the source labels, or that the tagger finds nearby, left untagged."),
-    ):
+    remarks = _BY_AGREEMENT if result.threshold is None else _BY_CONFIDENCE
+    for (kind, title), remark in zip(_LIKELY_ERRORS.items(), remarks, strict=True):
         errors = result.quotes[kind] if result.quotes else ()
         rows = [[error.name, error.label, f"{error.count:,}", error.sentence] for error in errors]
         yield Table(
@@ -83,6 +91,9 @@ def estimate(result: Estimate) -> View:
             ("tagger", result.model),
             ("source", f"{result.source}, {plural(result.num_source, 'sentence')}"),
             ("target", _sampled(result.target, result.num_sentences, result.population)),
+            *([("reference", result.reference)] if result.reference else []),
+            ("evidence", ", ".join(f"{name} gives {f1:.2f}" for name, f1 in result.signals.items())),
+            *_mapping(result.label_map),
         ],
         warnings=result.warnings,
         sections=list(_estimate_tables(result)),
@@ -128,6 +139,7 @@ def audit_plan(result: AuditPlan) -> View:
             *(("tagger", model) for model in result.models),
             ("target", _sampled(result.target, result.num_tagged, result.population)),
             ("types", ", ".join(result.types)),
+            *_mapping(result.label_map),
         ],
         warnings=result.warnings,
         sections=[Table("Files", ["file", "what to do"], [*files, [result.plan, "Keep it: scoring needs it."]])],

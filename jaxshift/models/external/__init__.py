@@ -1,0 +1,1 @@
+"""Predictors that another library runs: functions, spaCy pipelines, and models of transformers."""
