@@ -82,6 +82,30 @@ def write_encoder(folder, *, seed=0, pooling=("mean_tokens",), normalize=True, m
     return folder
 
 
+# The published configs' keys, at sizes where 40 subwords go beyond the local attention and the last bucket.
+NEWER_CONFIGS = {
+    "modernbert": {"local_attention": 8, "global_attn_every_n_layers": 2, "global_rope_theta": 900.0}
+    | {"local_rope_theta": 20.0, "pad_token_id": 1, "bos_token_id": 2, "cls_token_id": 2}
+    | {"eos_token_id": 3, "sep_token_id": 3},
+    "deberta-v2": {"relative_attention": True, "share_att_key": True, "pos_att_type": "p2c|c2p", "pad_token_id": 1}
+    | {"norm_rel_ebd": "layer_norm", "position_biased_input": False, "position_buckets": 8}
+    | {"max_relative_positions": 24},
+}
+
+
+def write_byte_tokenizer(folder):
+    """Byte-level BPE as ModernBERT's is saved: with no prefix space, and of no class of its own."""
+    pieces = [*VOCABULARY[:5], "Ġ", *CHARACTERS, *(f"Ġ{char}" for char in CHARACTERS[:-1])]
+    merges = [("Ġ", char) for char in CHARACTERS[:-1]]
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({p: i for i, p in enumerate(pieces)}, merges))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(VOCABULARY[:5])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    roles = {f"{piece[1:-1].lower()}_token": piece for piece in VOCABULARY[:5]}
+    write_json(folder / "tokenizer_config.json", {"tokenizer_class": "PreTrainedTokenizerFast", **roles})
+
+
 def write_tagger(folder, tags=("B-PER", "O", "I-LOC", "I-PER", "B-LOC")):
     """A tagger that finds entities at random, with its tags in an order of its own."""
     write_encoder(folder)

@@ -4,20 +4,18 @@ import dataclasses
 import functools
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax.typing import DTypeLike
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxshift.files import PathLike
 from jaxshift.models import families
+from jaxshift.models.blocks import INIT, MaskedLMHead, PostNormLayer, layer_norm, stack_layers
 from jaxshift.models.encoder import Encoder, build_encoder, read_checkpoint
 from jaxshift.models.hub import ModelFiles
-from jaxshift.models.layers import ACTIVATIONS, Arithmetic, draw_seeds, dropout, positions_within, scan_layers
-from jaxshift.models.weights import CheckpointModule
+from jaxshift.models.layers import draw_seeds, dropout, positions_within, scan_layers
 
-_INIT = nnx.initializers.normal(0.02)
 # Each architecture's token classifier in transformers, and the prefix of its encoder's tensors there.
 _EXPORT_NAMES = {
     "bert": ("BertForTokenClassification", "bert"),
@@ -73,72 +71,6 @@ class BertConfig:
         return self.num_positions - self.first_position
 
 
-def _layer_norm(config: BertConfig, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(config.hidden_size, epsilon=config.layer_norm_epsilon, use_fast_variance=False, rngs=rngs)
-
-
-class Layer(nnx.Module):
-    """Self-attention and a feed-forward network, each added to its input and then normalised."""
-
-    def __init__(self, config: BertConfig, *, rngs: nnx.Rngs) -> None:
-        linear = functools.partial(nnx.Linear, kernel_init=_INIT, rngs=rngs)
-        self.config = config
-        self.query = linear(config.hidden_size, config.hidden_size)
-        self.key = linear(config.hidden_size, config.hidden_size)
-        self.value = linear(config.hidden_size, config.hidden_size)
-        self.attention_out = linear(config.hidden_size, config.hidden_size)
-        self.attention_norm = _layer_norm(config, rngs)
-        self.up = linear(config.hidden_size, config.intermediate_size)
-        self.down = linear(config.intermediate_size, config.hidden_size)
-        self.out_norm = _layer_norm(config, rngs)
-
-    def __call__(
-        self,
-        x: Float[Array, "tokens hidden"],
-        seeds: UInt32[Array, "3 2"] | None,
-        *,
-        visible: Bool[Array, "batch seq seq"],
-        dropout_rate: float,
-        arithmetic: Arithmetic,
-    ) -> Float[Array, "tokens hidden"]:
-        def drop(values: Array, site: int = 0) -> Array:
-            return dropout(values, None if seeds is None else seeds[site], dropout_rate)
-
-        projections = self.query, self.key, self.value
-        attended = arithmetic.attend(x, projections, visible, num_heads=self.config.num_heads, drop=drop)
-        x = arithmetic.add_and_normalize(
-            self.attention_norm, x, drop(arithmetic.dense(attended, self.attention_out), 1)
-        )
-        inner = arithmetic.activate(self.config.activation, arithmetic.dense(x, self.up))
-        return arithmetic.add_and_normalize(self.out_norm, x, drop(arithmetic.dense(inner, self.down), 2))
-
-
-class MaskedLMHead(CheckpointModule):
-    """Predicts masked subwords. Its output layer is tied to the embedding table."""
-
-    def __init__(self, config: BertConfig, *, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
-        self.config = config
-        self.dense = nnx.Linear(config.hidden_size, config.hidden_size, dtype=dtype, kernel_init=_INIT, rngs=rngs)
-        self.norm = _layer_norm(config, rngs)
-        self.bias = nnx.Param(jnp.zeros(config.vocab_size))
-
-    def __call__(
-        self, hidden: Float[Array, "*positions hidden"], embeddings: Float[Array, "vocab hidden"]
-    ) -> Float[Array, "*positions vocab"]:
-        activation = "gelu" if "roberta" in self.config.architecture else self.config.activation
-        states = ACTIVATIONS[activation](self.dense(hidden))
-        rounded = self.norm(states).astype(states.dtype), embeddings.astype(states.dtype)
-        return jnp.einsum("...h,vh->...v", *rounded, preferred_element_type=jnp.float32) + self.bias[...]
-
-    def tensor_names(self) -> dict[str, str]:
-        if self.config.architecture == "distilbert":
-            return {"dense": "vocab_transform", "norm": "vocab_layer_norm", "": "vocab_projector"}
-        if "roberta" in self.config.architecture:
-            return {"dense": "lm_head.dense", "norm": "lm_head.layer_norm", "": "lm_head"}
-        transform = "cls.predictions.transform"
-        return {"dense": f"{transform}.dense", "norm": f"{transform}.LayerNorm", "": "cls.predictions"}
-
-
 class Bert(Encoder):
     """A BERT, DistilBERT, RoBERTa or XLM-R encoder; `load_bert` gives one with pretrained weights.
 
@@ -150,13 +82,12 @@ class Bert(Encoder):
 
     def __init__(self, config: BertConfig, *, dtype: DTypeLike = jnp.float32, rngs: nnx.Rngs) -> None:
         super().__init__(config, dtype=dtype, rngs=rngs)
-        embed = functools.partial(nnx.Embed, features=config.hidden_size, embedding_init=_INIT, rngs=rngs)
+        embed = functools.partial(nnx.Embed, features=config.hidden_size, embedding_init=INIT, rngs=rngs)
         self.words = embed(config.vocab_size)
         self.positions = embed(config.num_positions)
         self.token_types = embed(config.num_token_types) if config.num_token_types else None
-        self.embedding_norm = _layer_norm(config, rngs)
-        make_layers = nnx.vmap(lambda key: Layer(config, rngs=nnx.Rngs(key)))
-        self.layers = make_layers(jax.random.split(rngs.params(), config.num_layers))
+        self.embedding_norm = layer_norm(config, rngs)
+        self.layers = stack_layers(PostNormLayer, config, rngs)
 
     def __call__(
         self,
@@ -176,7 +107,7 @@ class Bert(Encoder):
         first_seed, layer_seeds = (None, None) if seeds is None else (seeds[0, 0], seeds[1:])
         flat = dropout(self.embedding_norm(x).reshape(-1, x.shape[-1]), first_seed, dropout_rate)
         apply = functools.partial(
-            Layer.__call__, visible=visible, dropout_rate=dropout_rate, arithmetic=self.arithmetic
+            PostNormLayer.__call__, visible=visible, dropout_rate=dropout_rate, arithmetic=self.arithmetic
         )
         flat = flat.astype(self.arithmetic.residual_dtype)
         flat = scan_layers(apply, self.layers, flat, layer_seeds, unroll=self.unroll)
@@ -228,7 +159,13 @@ class Bert(Encoder):
         return _EXPORT_NAMES[self.config.architecture]
 
     def masked_lm_head(self, *, dtype: DTypeLike, rngs: nnx.Rngs) -> MaskedLMHead:
-        return MaskedLMHead(self.config, dtype=dtype, rngs=rngs)
+        activation, transform = self.config.activation, "cls.predictions.transform"
+        names = {"dense": f"{transform}.dense", "norm": f"{transform}.LayerNorm", "": "cls.predictions"}
+        if self.config.architecture == "distilbert":
+            names = {"dense": "vocab_transform", "norm": "vocab_layer_norm", "": "vocab_projector"}
+        elif "roberta" in self.config.architecture:
+            activation, names = "gelu", {"dense": "lm_head.dense", "norm": "lm_head.layer_norm", "": "lm_head"}
+        return MaskedLMHead(self.config, names, activation=activation, dtype=dtype, rngs=rngs)
 
 
 def load_bert(model: PathLike | ModelFiles, *, dtype: DTypeLike = jnp.float32) -> Bert:

@@ -52,7 +52,10 @@ class Encoder(weights.CheckpointModule):
 
     @staticmethod
     def read_config(raw: dict[str, Any]) -> families.EncoderConfig:
-        """Returns the config, given config.json. A `KeyError` is reported as a damaged file."""
+        """Returns the config, given config.json.
+
+        A `KeyError` is reported as a damaged file, and an `UnsupportedFeatureError` as a model that we cannot run.
+        """
         raise NotImplementedError
 
     @staticmethod

@@ -32,12 +32,27 @@ FAMILIES = {
     "distilbert": Family("jaxshift.models.bert:Bert"),
     "roberta": Family("jaxshift.models.bert:Bert", positions_follow_padding=True),
     "xlm-roberta": Family("jaxshift.models.bert:Bert", positions_follow_padding=True),
+    "modernbert": Family("jaxshift.models.modernbert:ModernBert"),
+    "deberta-v2": Family("jaxshift.models.deberta:Deberta"),
+}
+_ACTIVATION_KEYS = {
+    "distilbert": ("activation",),
+    "modernbert": ("hidden_activation", "classifier_activation"),
 }
 _ACTIVATIONS = ("gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu")
 
 
 class UnsupportedModelError(InputError):
     """The model is sound, but needs something that no encoder family implements."""
+
+
+class UnsupportedFeatureError(Exception):
+    """Names what a config asks for and its family lacks, such as "a convolution"."""
+
+
+def unsupported(model: str, feature: object) -> UnsupportedModelError:
+    # Stored fingerprints quote these words; see `SentenceEncoder`.
+    return UnsupportedModelError(f"{model}: uses {feature}, which jaxshift's Flax BERT does not implement.")
 
 
 class EncoderConfig(Protocol):
@@ -69,20 +84,23 @@ def _read_supported(files: ModelFiles) -> dict[str, Any]:
     raw = files.read_json("config.json", required=True)
     if "type_vocab_size" in raw and not raw.get("architectures"):
         raw.setdefault("model_type", "bert")  # Configs from before 2020, as BioBERT's, name no architecture.
-    activation = raw.get("activation" if raw.get("model_type") == "distilbert" else "hidden_act", "gelu")
-    if str(raw.get("model_type")) not in FAMILIES:
-        feature = f"the {raw.get('model_type')} architecture (not {', '.join(FAMILIES)})"
-    elif raw.get("position_embedding_type", "absolute") != "absolute":
+    architecture = str(raw.get("model_type"))
+    activations = [raw.get(key, "gelu") for key in _ACTIVATION_KEYS.get(architecture, ("hidden_act",))]
+    unknown = [name for name in activations if name not in _ACTIVATIONS]
+    if architecture not in FAMILIES:
+        feature = f"the {architecture} architecture (not {', '.join(FAMILIES)})"
+    # Some ModernBERTs have this key from the code that trained them, and transformers ignores it.
+    elif raw.get("position_embedding_type", "absolute") != "absolute" and architecture != "modernbert":
         feature = f"{raw['position_embedding_type']} positions"
     elif raw.get("is_decoder"):
         feature = "causal attention"
     elif "AutoModel" in raw.get("auto_map", ()):
         feature = "code of its own"
-    elif activation not in _ACTIVATIONS:
-        feature = f"the {activation} activation"
+    elif unknown:
+        feature = f"the {unknown[0]} activation"
     else:
         return raw
-    raise UnsupportedModelError(f"{files.name}: uses {feature}, which jaxshift's Flax BERT does not implement.")
+    raise unsupported(files.name, feature)
 
 
 def read_max_length(files: ModelFiles) -> int:
@@ -101,3 +119,5 @@ def read_config(files: ModelFiles) -> EncoderConfig:
         return family.read_config(raw)
     except KeyError as error:
         raise damaged(files.require("config.json"), f"it lacks {error}") from error
+    except UnsupportedFeatureError as feature:
+        raise unsupported(files.name, feature) from None

@@ -13,20 +13,22 @@ from etils import epath
 from jaxshift.corpus.fetching import FetchedModel
 from jaxshift.errors import InputError, ModelUnavailableError
 from jaxshift.files import write_whole
-from jaxshift.models.hub import ModelFiles
+from jaxshift.models.hub import SETTINGS_FILES, VOCABULARIES, ModelFiles
 
 # Asking for a file that a model lacks records that in the cache too, so that nothing asks again.
 _SMALL_FILES = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "vocab.txt"),
-    *("vocab.json", "merges.txt", "sentencepiece.bpe.model", "spiece.model", "modules.json", "README.md"),
+    *("vocab.json", "merges.txt", "sentencepiece.bpe.model", "spiece.model", "spm.model", "modules.json"),
     *("sentence_bert_config.json", "config_sentence_transformers.json", "training.json", "vocabulary.json"),
+    "README.md",
 )
 _LICENCE = re.compile(r"^license:[ \t]*(\S+)", re.MULTILINE)
+_LASTING = re.compile("no such model|is gated")
 _ATTEMPTS = 3
 _FIRST_WAIT_SECONDS = 0.5
 
 
-def _download(model: str) -> tuple[ModelFiles, dict[str, epath.Path]]:
+def _download(model: str, *, is_copied: bool) -> tuple[ModelFiles, dict[str, epath.Path]]:
     files = ModelFiles(model)
     if files.is_folder:
         raise InputError(f"{model}: is a folder, and needs no fetching. Give a Hugging Face name such as owner/model.")
@@ -44,8 +46,11 @@ def _download(model: str) -> tuple[ModelFiles, dict[str, epath.Path]]:
         raise InputError(f"{model}: names the file {outside[0]}, which lies outside it. Choose another model.")
     paths = {name: files.require(name) for name in optional if files.find(name)}
     # Out of the hub's reach, a file that was never downloaded looks like one that the model lacks.
-    if not paths.keys() & {"tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "vocabulary.json"}:
+    if not paths.keys() & {"tokenizer.json", *VOCABULARIES, "vocabulary.json"}:
         files.raise_if_unreachable()
+    # A copy without these would pass for a whole model ever after.
+    for name in SETTINGS_FILES:
+        files.read_settings(name, kind=list if name == "modules.json" else dict, may_assume=not is_copied)
     # config.json comes last, so that half a folder never loads.
     return files, paths | {name: files.require(name) for name in (*needed, "config.json")}
 
@@ -65,13 +70,13 @@ def fetch_model(model: str, root: epath.Path | None, *, overwrite: bool) -> Fetc
     """Fills Hugging Face's cache, and with a `root`, copies the model to a plain folder below it."""
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, ModelUnavailableError) and "no such model" not in str(error)
+            lambda error: isinstance(error, ModelUnavailableError) and not _LASTING.search(str(error))
         ),
         stop=tenacity.stop_after_attempt(_ATTEMPTS),
         wait=tenacity.wait_exponential(_FIRST_WAIT_SECONDS),
         reraise=True,
     )
-    files, paths = retrying(_download, model)
+    files, paths = retrying(_download, model, is_copied=root is not None)
     folder = paths["config.json"].parent
     if root is not None:
         folder = root / "models" / model

@@ -1,20 +1,33 @@
 """Finds a model's files: in a folder, in the Hugging Face cache, or on the hub."""
 
+import contextlib
 import functools
 import hashlib
 import json
+import logging
 import os
 from typing import Any
 
 import huggingface_hub
 from etils import epath
-from huggingface_hub.errors import HFValidationError
+from huggingface_hub.errors import GatedRepoError, HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from jaxshift.errors import InputError, ModelUnavailableError
 from jaxshift.files import PathLike, storage_error, to_path
 
 _PROBE_SECONDS = 10
+# A model loads without any of these, and then computes something else.
+SETTINGS_FILES = (
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "tokenizer_config.json",
+)
+# What transformers can build a tokenizer from, where there is no tokenizer.json.
+VOCABULARIES = ("vocab.txt", "vocab.json", "sentencepiece.bpe.model", "spm.model")
+_GATED = "is gated. Accept its terms on its page of the Hugging Face hub, and then run `hf auth login`."
+_logger = logging.getLogger(__name__)
 
 
 def _status(error: BaseException | None) -> int | None:
@@ -22,6 +35,10 @@ def _status(error: BaseException | None) -> int | None:
     if error is None:
         return None
     return getattr(getattr(error, "response", None), "status_code", None) or _status(error.__cause__)
+
+
+def _is_gated(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, GatedRepoError) or _is_gated(error.__cause__))
 
 
 def _size_and_time(file: epath.Path) -> tuple[int, int]:
@@ -66,7 +83,10 @@ class ModelFiles:
         return hashlib.sha256(repr(stamps).encode()).hexdigest()[:40]
 
     def find(self, filename: str) -> epath.Path | None:
-        """Returns a file that a model may lack. Offline, a file that was never downloaded counts as lacking."""
+        """Returns a file that a model may lack. Offline, a file that was never downloaded counts as lacking.
+
+        Where that would change a result, use `read_settings`.
+        """
         if self._folder is not None:
             path = self._folder / filename
             try:
@@ -82,9 +102,50 @@ class ModelFiles:
             return epath.Path(huggingface_hub.hf_hub_download(self.name, filename, revision=self._commit))
         except Exception as error:  # The HTTP client's errors share no base class across hub versions.
             if _status(error) == 404:
+                self._record_absence(filename)
                 return None
+            if _is_gated(error):
+                raise ModelUnavailableError(f"{self.name}: {_GATED}") from error
             cause = str(error).partition("\n")[0]
             raise ModelUnavailableError(f"{self.name}: downloading {filename} failed ({cause}). Try again.") from error
+
+    def _record_absence(self, filename: str) -> None:
+        """Does for a mirror what the hub's client does for the hub, so that a run with no network knows it too."""
+        if filename in SETTINGS_FILES:
+            marker = self.require("config.json").parents[2] / ".no_exist" / self.revision / filename
+            with contextlib.suppress(OSError):  # A shared cache may be read-only.
+                marker.parent.mkdir(parents=True, exist_ok=True)
+                marker.touch()
+
+    def read_settings(self, filename: str, *, kind: type = dict, may_assume: bool = False) -> Any:
+        """Returns a JSON file that a model may lack, but not merely because it was never downloaded.
+
+        Args:
+            filename: One of `SETTINGS_FILES`.
+            kind: As for `read_json`.
+            may_assume: Whether to go on with a warning when only the hub could tell, as for a file that seldom matters.
+        """
+        settings = self.read_json(filename, kind=kind)
+        if self.is_folder or not self._is_unknown(filename):
+            return settings
+        if not may_assume:
+            if self._hub_trouble == _GATED:
+                self.raise_if_unreachable()
+            raise ModelUnavailableError(
+                f"{self.name}: is cached without {filename}, which would change its results, and the hub cannot be "
+                f"reached to ask for it. Run `jaxshift fetch --models={self.name}` once with a network. If the model "
+                f"has no such file, give its folder instead: {self.require('config.json').parent}"
+            )
+        _logger.warning(
+            "%s: is cached without %s, and is taken to have none. To be sure, run `jaxshift fetch --models=%s` once "
+            "with a network.",
+            *(self.name, filename, self.name),
+        )
+        return settings
+
+    def _is_unknown(self, filename: str) -> bool:
+        is_recorded = huggingface_hub.try_to_load_from_cache(self.name, filename, revision=self._commit) is not None
+        return not is_recorded and not self.hub_is_reachable
 
     def require(self, filename: str) -> epath.Path:
         """Returns a file without which the model is of no use."""
@@ -131,6 +192,8 @@ class ModelFiles:
         try:
             huggingface_hub.get_hf_file_metadata(url, timeout=_PROBE_SECONDS)
         except Exception as error:
+            if _is_gated(error):
+                return _GATED
             if _status(error) in (401, 403, 404):
                 return (
                     "no such folder, and no such model on the Hugging Face hub. "

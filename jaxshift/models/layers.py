@@ -26,6 +26,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "silu": jax.nn.silu,
 }
 Network = TypeVar("Network", bound=nnx.Module)
+State = TypeVar("State")
 
 
 def draw_seeds(key: PRNGKeyArray | None, rate: float, shape: tuple[int, ...]) -> UInt32[Array, "... 2"] | None:
@@ -138,29 +139,33 @@ class Arithmetic:
     def activate(self, name: str, x: Array) -> Array:
         return ACTIVATIONS[name](x.astype(jnp.float32)).astype(x.dtype)
 
+    def project(self, x: Float[Array, "tokens hidden"], *layers: nnx.Linear) -> list[Float[Array, "tokens hidden"]]:
+        """Returns the outputs of several dense layers of one width. An accelerator takes them from one product."""
+        if self.hardware.is_cpu:
+            return [self.dense(x, layer) for layer in layers]
+        return jnp.split(self.dense(x, *layers), len(layers), axis=1)
+
     def attend(
         self,
-        x: Float[Array, "tokens hidden"],
-        projections: tuple[nnx.Linear, nnx.Linear, nnx.Linear],
+        query: Float[Array, "batch seq heads features"],
+        key: Float[Array, "batch seq heads features"],
+        value: Float[Array, "batch seq heads features"],
         visible: Bool[Array, "batch seq seq"],
         *,
-        num_heads: int,
-        drop: Callable[[Array], Array],
+        bias: Float[Array, "batch heads seq seq"] | None = None,
+        drop: Callable[[Array], Array] = lambda weights: weights,
     ) -> Float[Array, "tokens hidden"]:
-        """Returns multi-head self-attention, given the query, key and value layers and the dropout of its weights."""
-        if self.hardware.is_cpu:
-            projected = [self.dense(x, layer) for layer in projections]
-        else:
-            projected = jnp.split(self.dense(x, *projections), 3, axis=1)
-        query, key, value = (part.reshape(*visible.shape[:2], num_heads, -1) for part in projected)
-        if self.cudnn_attention:
+        """Returns scaled dot-product attention. `bias` is added to the scores, and `drop` is the weights' dropout."""
+        flat_shape = query.shape[0] * query.shape[1], -1
+        if self.cudnn_attention and bias is None:
             attended = jax.nn.dot_product_attention(query, key, value, mask=visible[:, None], implementation="cudnn")
-            return attended.reshape(x.shape)
+            return attended.reshape(flat_shape)
         query *= query.shape[-1] ** -0.5
         scores = jnp.einsum("bqhd,bkhd->bhqk", query, key, preferred_element_type=self.residual_dtype)
-        weights = jax.nn.softmax(jnp.where(visible[:, None], scores.astype(jnp.float32), -1e9))
+        scores = scores.astype(jnp.float32) if bias is None else scores.astype(jnp.float32) + bias
+        weights = jax.nn.softmax(jnp.where(visible[:, None], scores, -1e9))
         weights = drop(weights).astype(value.dtype)
-        return jnp.einsum("bhqk,bkhd->bqhd", weights, value).reshape(x.shape)
+        return jnp.einsum("bhqk,bkhd->bqhd", weights, value).reshape(flat_shape)
 
     def add_and_normalize(self, norm: nnx.LayerNorm, residual: Array, update: Array) -> Array:
         return norm(residual.astype(jnp.float32) + update).astype(self.residual_dtype)
@@ -171,14 +176,14 @@ def _entry(stacked: Any, index: int) -> Any:
 
 
 def scan_layers(
-    apply: Callable[[Any, Array, Any], Array], layers: nnx.Module, x: Array, per_layer: Any, *, unroll: bool
-) -> Array:
+    apply: Callable[[Any, State, Any], State], layers: nnx.Module, x: State, per_layer: Any, *, unroll: bool
+) -> State:
     """Passes `x` through an encoder's layers.
 
     Args:
         apply: Takes one layer, its input and its slice of `per_layer`.
         layers: One module whose weights are stacked along a first axis, or an `nnx.List` of layers, which may differ.
-        x: The first layer's input.
+        x: The first layer's input: an array, or several.
         per_layer: Arrays with an entry for each layer: dropout seeds, and whatever else sets the layers apart.
         unroll: Whether to compile each layer of a stack on its own, which runs faster and compiles more slowly.
     """
@@ -187,7 +192,7 @@ def scan_layers(
     @functools.partial(
         jax.checkpoint, policy=jax.checkpoint_policies.dots_with_no_batch_dims_saveable, prevent_cse=False
     )
-    def apply_one(x: Array, entry: tuple[nnx.Module, Any]) -> tuple[Array, None]:
+    def apply_one(x: State, entry: tuple[nnx.Module, Any]) -> tuple[State, None]:
         layer, own = entry
         return apply(layer, x, own), None
 

@@ -1,7 +1,7 @@
 """Lays subwords out for a network.
 
-A long sentence becomes overlapping windows, so that no word is lost to a model's length limit. Sequences are then
-packed into full rows of a few fixed shapes, so that little is padded and little is compiled.
+A long text is cut where its sentences end, and a long sentence becomes overlapping windows, so that no word is lost.
+Sequences are then packed into full rows of a few fixed shapes, so that little is padded and little is compiled.
 """
 
 import bisect
@@ -73,6 +73,22 @@ def into_windows(
         for (first, end), (low, high) in zip(ranges, itertools.pairwise(borders), strict=True)
         if low < high
     ]
+
+
+def whole_sentences(lengths: Sequence[int], starts: Iterable[int], room: int) -> list[slice]:
+    """Divides a text's words into runs of as many whole sentences as fit. A sentence that is too long stands alone.
+
+    Args:
+        lengths: The number of subwords in each word.
+        starts: The words that open a sentence.
+        room: The most subwords in a run.
+    """
+    before = list(itertools.accumulate(lengths, initial=0))
+    cuts = [0]
+    for start, end in itertools.pairwise(sorted({0, *starts, len(lengths)})):
+        if start and before[end] - before[cuts[-1]] > room:
+            cuts.append(start)
+    return [slice(*run) for run in itertools.pairwise([*cuts, len(lengths)])]
 
 
 class Sequences(NamedTuple):

@@ -78,9 +78,16 @@ def read_settings(files: ModelFiles) -> EncoderSettings:
     """Returns the settings, refusing a model with a step that would otherwise be left out silently."""
     if files.find("config.json") is None and files.find("modules.json"):
         raise UnsupportedModelError(f"{files.name}: has no BERT at the top of its folder.")
+    # All are read first, since sentence-transformers too would do without them, for a model that it has to run.
+    modules = files.read_settings("modules.json", kind=list)
+    is_transformer = (
+        bool(modules) and str(modules[0].get("type")).endswith("Transformer") and not modules[0].get("path")
+    )
+    transformer = files.read_settings("sentence_bert_config.json") if is_transformer else {}
+    general = files.read_settings("config_sentence_transformers.json", may_assume=True) if modules else {}
+    tokenizer = files.read_settings("tokenizer_config.json")
     limit = read_max_length(files)
-    tokenizer_limit = files.read_json("tokenizer_config.json").get("model_max_length") or limit
-    modules = files.read_json("modules.json", kind=list)
+    tokenizer_limit = tokenizer.get("model_max_length") or limit
     if not modules:
         return EncoderSettings(int(min(tokenizer_limit, limit)))
 
@@ -91,8 +98,6 @@ def read_settings(files: ModelFiles) -> EncoderSettings:
     if steps[:2] != ["Transformer", "Pooling"] or steps[2:] not in ([], ["Normalize"]) or modules[0].get("path"):
         raise unsupported(f"the steps {', '.join(steps)}")
     pooling = files.read_json(f"{modules[1].get('path')}/config.json", required=True)
-    transformer = files.read_json("sentence_bert_config.json")
-    general = files.read_json("config_sentence_transformers.json")
     settings = EncoderSettings(
         max_length=int(min(transformer.get("max_seq_length") or tokenizer_limit, limit)),
         pooling=_pooling_modes(pooling),

@@ -94,8 +94,8 @@ class _TorchEncoder:
 class SentenceEncoder:
     """A sentence-transformers model, with that model's own pooling, normalising and length limit.
 
-    BERT, DistilBERT, RoBERTa and XLM-R models run on JAX; any other needs the sentence-transformers extra. Weights are
-    loaded only when a sentence is not in the cache.
+    BERT, DistilBERT, RoBERTa, XLM-R, ModernBERT and DeBERTa-v3 models run on JAX; any other needs the
+    sentence-transformers extra. Weights are loaded only when a sentence is not in the cache.
 
     Args:
         model: A Hugging Face name, or a folder.

@@ -1,6 +1,7 @@
 """Loads a model's tokenizer, and turns words or raw texts into its subword ids, quickly and without JAX."""
 
 import array
+import bisect
 import itertools
 import json
 import logging
@@ -11,11 +12,12 @@ from typing import Any
 import numpy as np
 import tokenizers
 
+from jaxshift.corpus.segmentation import sentence_ranges
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError, quote
 from jaxshift.models.families import EncoderConfig
-from jaxshift.models.hub import ModelFiles, damaged
-from jaxshift.models.packing import Sequences, Window, Words, into_windows
+from jaxshift.models.hub import VOCABULARIES, ModelFiles, damaged
+from jaxshift.models.packing import Sequences, Window, Words, into_windows, whole_sentences
 
 # Leftovers of whoever saved the tokenizer: their paths, and their last call's padding and truncation.
 _STALE_SETTINGS = frozenset(
@@ -34,8 +36,7 @@ _logger = logging.getLogger(__name__)
 def _from_vocabulary(files: ModelFiles) -> tokenizers.Tokenizer:
     """Lets transformers assemble a tokenizer from an older repository's files; it takes seconds to import."""
     files.find("tokenizer_config.json")
-    names = ("vocab.txt", "vocab.json", "sentencepiece.bpe.model")
-    vocabulary = next(filter(None, map(files.find, names)), None)
+    vocabulary = next(filter(None, map(files.find, VOCABULARIES)), None)
     if vocabulary is None:
         files.raise_if_unreachable()
         raise InputError(f"{files.name}: has no tokenizer.json or vocabulary. Save the tokenizer beside the model.")
@@ -107,6 +108,14 @@ def _to_sequences(rows: Sequence[bytes], sizes: Sequence[int]) -> Sequences:
     return Sequences(np.frombuffer(b"".join(rows), np.int32), lengths, np.array(sizes, int))
 
 
+def _sentence_starts(words: Sequence[str]) -> list[int]:
+    """Returns the index of each word that opens a sentence, as the splitter of raw text sees it."""
+    # A tagger is not told its text's language. English rules know the stops of other scripts too.
+    text = " ".join(words).encode(errors="replace").decode()
+    offsets = list(itertools.accumulate((len(word) + 1 for word in words), initial=0))
+    return [bisect.bisect_left(offsets, start) for start, _ in sentence_ranges(text, "en")]
+
+
 def _is_plain_bert(tokenizer: tokenizers.Tokenizer) -> bool:
     """Returns whether it is BERT's tokenizer, with no added tokens but those like `[MASK]`."""
     return (
@@ -167,13 +176,14 @@ class WordTokenizer:
     def __init__(self, files: ModelFiles, config: EncoderConfig) -> None:
         self._name = files.name
         self.backend = load_word_tokenizer(files)
-        saved = files.read_json("special_tokens_map.json") | files.read_json("tokenizer_config.json")
+        saved = files.read_json("special_tokens_map.json")
+        saved |= files.read_settings("tokenizer_config.json", may_assume=True)
         self.settings: dict[str, Any] = {key: value for key, value in saved.items() if key not in _STALE_SETTINGS}
         self.settings["model_max_length"] = config.max_length
         if isinstance(self.backend.normalizer, tokenizers.normalizers.BertNormalizer):
             self.settings["do_lower_case"] = self.backend.normalizer.lowercase
         if isinstance(self.backend.pre_tokenizer, tokenizers.pre_tokenizers.ByteLevel):
-            # RoBERTa knows a word's start by the space before it.
+            # RoBERTa and ModernBERT know a word's start by the space before it.
             self.backend.pre_tokenizer.add_prefix_space = self.settings["add_prefix_space"] = True
         if max(self.backend.get_vocab().values()) >= config.vocab_size:
             raise _mismatch(files.name)
@@ -188,9 +198,10 @@ class WordTokenizer:
         ids = (self.backend.token_to_id(name) for name in names if name)
         return next((found for found in ids if found is not None), None)
 
-    def encode(self, sentences: Sequence[Sentence], *, max_length: int) -> Words:
+    def encode(self, sentences: Sequence[Sentence], *, max_length: int, at_sentence_ends: bool = True) -> Words:
         """Returns the sentences as a network's input.
 
+        One that is too long may be a whole text. With `at_sentence_ends`, it is first cut where its own sentences end.
         A sentence's last window has the size of all its words and one more, so that groups end between sentences.
         """
         pieces = self._cache.look_up(list(itertools.chain.from_iterable(sentence.tokens for sentence in sentences)))
@@ -207,7 +218,8 @@ class WordTokenizer:
                 steps[end] += len(self.closing) + len(self.opening)
                 continue
             places, num_ids = [], 0
-            for window in self._windows(list(map(_to_ids, pieces[start:end])), max_length):
+            starts = _sentence_starts(sentence.tokens) if at_sentence_ends else []
+            for window in self._windows_of_text(list(map(_to_ids, pieces[start:end])), starts, max_length):
                 rows.append(_to_bytes(window.ids))
                 places += [num_ids + place for place in window.places]
                 num_ids += len(window.ids)
@@ -238,6 +250,11 @@ class WordTokenizer:
 
     def _windows(self, pieces: Sequence[Sequence[int]], max_length: int) -> list[Window]:
         return into_windows(pieces, max_length=max_length, opening=self.opening, closing=self.closing)
+
+    def _windows_of_text(self, pieces: Sequence[Sequence[int]], starts: Sequence[int], max_length: int) -> list[Window]:
+        room = max_length - len(self.opening) - len(self.closing)
+        parts = whole_sentences(list(map(len, pieces)), starts, room)
+        return [window for part in parts for window in self._windows(pieces[part], max_length)]
 
     def _given_subwords(self, sentence: Sentence) -> list[list[int]]:
         pieces = []

@@ -6,7 +6,7 @@ import functools
 import itertools
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -56,9 +56,10 @@ class TransformerTagger(Tagger):
     Attributes:
         network: Its Flax module.
         tokenizer: Turns words into subwords.
-        max_length: The most subwords that it reads at once; longer sentences go through overlapping windows.
+        max_length: The most subwords that it reads at once; longer sentences go through several windows.
         config_json: The config.json that it came with.
         decoding: "argmax" takes each word's likeliest tag, and "viterbi" a sentence's likeliest well-formed tags.
+        at_sentence_ends: Whether windows hold whole sentences where they can. Otherwise all overlap by half.
     """
 
     name: str
@@ -69,6 +70,7 @@ class TransformerTagger(Tagger):
     config_json: dict[str, Any]
     training: training_record.TrainingRecord | None = None
     decoding: str = "argmax"
+    at_sentence_ends: bool = True
     _runners: dict[Finish, Runner] = dataclasses.field(default_factory=dict, init=False)
 
     def _outputs(self, chunks: Iterable[Words], finish: Finish) -> Iterator[tuple[Words, list[np.ndarray]]]:
@@ -100,9 +102,14 @@ class TransformerTagger(Tagger):
             tags = viterbi(scores, chunk.lengths, transitions)
             yield [tags, np.exp(scores[np.arange(len(tags)), tags])]
 
+    @property
+    def _encode(self) -> Callable[[Sequence[Sentence]], Words]:
+        """Holds no network, so that it can be sent to worker processes."""
+        windows: dict[str, Any] = {"max_length": self.max_length, "at_sentence_ends": self.at_sentence_ends}
+        return functools.partial(self.tokenizer.encode, **windows)
+
     def _pipeline(self) -> Pipeline:
-        encode = functools.partial(self.tokenizer.encode, max_length=self.max_length)
-        return Pipeline(encode, self._run, SpanDecoder(self.name, self.tags))
+        return Pipeline(self._encode, self._run, SpanDecoder(self.name, self.tags))
 
     def _predict_chunks(self, chunks: Iterable[Sequence[Sentence]]) -> Iterator[PredictedChunk]:
         waiting: collections.deque[Sequence[Sentence]] = collections.deque()
@@ -110,16 +117,14 @@ class TransformerTagger(Tagger):
         def encoded() -> Iterator[Words]:
             for chunk in chunks:
                 waiting.append(chunk)
-                yield self.tokenizer.encode(chunk, max_length=self.max_length)
+                yield self._encode(chunk)
 
         for tags, probabilities in self._run(encoded()):
             yield waiting.popleft(), tags, probabilities
 
     def distributions(self, sentences: Iterable[Sentence]) -> Iterator[Float[np.ndarray, "words tags"]]:
         """Yields for each sentence the probability of every tag at every word."""
-        encoded = (
-            self.tokenizer.encode(own, max_length=self.max_length) for own in chunks(sentences, self._words_at_once)
-        )
+        encoded = map(self._encode, chunks(sentences, self._words_at_once))
         for chunk, [scores] in self._outputs(encoded, log_probabilities):
             yield from np.split(np.exp(scores), np.cumsum(chunk.lengths)[:-1])
 

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -73,11 +73,11 @@ class _Parameter(NamedTuple):
 class CheckpointModule(nnx.Module):
     """A module whose parameters are tensors of a transformers checkpoint."""
 
-    def tensor_names(self) -> dict[str, str]:
+    def tensor_names(self) -> Mapping[str, str | list[str]]:
         """Returns the checkpoint's name for each submodule that has parameters, by its dotted path ("" for this one).
 
         Paths leave out the indices of an `nnx.List`. In a name, `{}` stands for that index, or for the first axis of
-        stacked weights.
+        stacked weights. Stacked weights may have a list of names instead.
         """
         raise NotImplementedError
 
@@ -87,10 +87,12 @@ class CheckpointModule(nnx.Module):
             dotted_path = ".".join(part for part in path if isinstance(part, str))
             indices = [part for part in path if isinstance(part, int)]
             for kind in [kind for kind, value in vars(owner).items() if isinstance(value, nnx.Param)]:
-                template = f"{templates[dotted_path]}.{'bias' if kind == 'bias' else 'weight'}"
-                is_stacked = "{}" in template and not indices
-                layers = [[layer] for layer in range(getattr(owner, kind).shape[0])] if is_stacked else [indices]
-                yield _Parameter(owner, kind, [template.format(*layer) for layer in layers], is_stacked)
+                names, suffix = templates[dotted_path], "bias" if kind == "bias" else "weight"
+                is_stacked = isinstance(names, list) or ("{}" in names and not indices)
+                if isinstance(names, str):
+                    layers = [[layer] for layer in range(getattr(owner, kind).shape[0])] if is_stacked else [indices]
+                    names = [names.format(*layer) for layer in layers]
+                yield _Parameter(owner, kind, [f"{name}.{suffix}" for name in names], is_stacked)
 
     def is_among(self, tensors: Tensors) -> bool:
         """Returns whether a checkpoint has all its parameters."""

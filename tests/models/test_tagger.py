@@ -53,6 +53,20 @@ def test_a_long_sentence_is_tagged_as_its_windows_would_be(tagger):
     np.testing.assert_array_equal([tags[:19], tags[-19:]], [start[:19], end[-19:]])
 
 
+@pytest.mark.parametrize("ending", [["z", "."], ["z", "?"], ["zoo."], ["北", "。"]])
+def test_a_long_text_is_tagged_as_its_sentences_would_be(tagger, ending):
+    rng = np.random.default_rng(0)
+    # No two of them fit one window, and the last needs several.
+    parts = [["The", *rng.choice(list("abcdefgh"), size), *ending] for size in (20, 30, 25, 100)]
+    [(whole, _), *alone] = tagger.predict([Sentence(words) for words in (sum(parts, []), *parts)])  # noqa: RUF017
+    np.testing.assert_array_equal(whole, np.concatenate([tags for tags, _ in alone]))
+
+
+def test_sentences_that_fit_a_window_together_are_not_cut(tagger):
+    text = Sentence(["He", "left", ".", "She", "came", "."])
+    assert tagger.tokenizer.encode([text], max_length=40).windows.lengths.tolist() == [17]
+
+
 def test_stored_subwords_never_reach_a_tagger(tagger):
     segmented = Sentence(["ab", "c"], subwords=(("z",), ("y",)))
     assert tagger.tag(Corpus([segmented]))[0] == tagger.tag(Corpus([Sentence(segmented.tokens)]))[0]
@@ -144,7 +158,7 @@ def test_a_saved_tagger_is_the_same_and_overwrites_nothing(tagger, tmp_path):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"model_type": "deberta-v2"}, r"deberta-v2.*--predictions"),
+        ({"model_type": "electra"}, r"electra.*--predictions"),
         ({"architectures": ["BertForSequenceClassification"]}, r"not a tagger.*jaxshift train"),
         ({"id2label": {str(n): f"LABEL_{n}" for n in range(5)}}, "tags have no names"),
         ({"id2label": {"0": "O", "1": "B-PER"}}, "does not name the head's 5 tags"),
