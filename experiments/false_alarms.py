@@ -6,6 +6,7 @@ JAXSHIFT_DATA=DIR python -m experiments.false_alarms
 import collections
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,8 +15,9 @@ import scipy.stats
 from absl import flags
 
 import jaxshift
+from experiments import repeats
 from experiments.records import Records
-from jaxshift import Corpus
+from jaxshift import Corpus, Sentence
 from launch import binary
 
 _CORPORA = flags.DEFINE_list("corpora", "corpus:wikigold,corpus:conll2003,corpus:gum/genres", "Corpora with documents.")
@@ -37,6 +39,9 @@ class Condition:
         shuffled: Whether the documents come in random order rather than the file's, which is sorted by topic or date.
         target_share: The target's share of the documents that are used.
         num_documents: How many are used; None for all.
+        as_lines: Whether each sentence is a document, as in a file of short tickets.
+        twice: Whether every tenth document of each side comes a second time.
+        templates: For the source and the target, how many templates of its own it gets, and how many copies of each.
     """
 
     has_ids: bool = False
@@ -45,11 +50,20 @@ class Condition:
     target_share: float = 0.5
     num_documents: int | None = None
     max_sentences: int = 2000
+    as_lines: bool = False
+    twice: bool = False
+    templates: tuple[tuple[int, int], tuple[int, int]] = (0, 0), (0, 0)
 
 
 # The further conditions are smaller, to save time; their thin samples also try the embedding test harder.
 _smaller = functools.partial(Condition, num_documents=200, max_sentences=400)
+_lines = functools.partial(Condition, as_lines=True, num_documents=600)
 _CONDITIONS = {
+    "lines, every tenth twice": _lines(twice=True),
+    "lines, six templates a side": _lines(templates=((6, 20), (6, 20))),
+    # This one is a shift, and should always be found.
+    "lines, a flood in the target": _lines(templates=((6, 20), (1, 80))),
+    "halves, marked, every tenth twice": _smaller(has_ids=True, twice=True),
     "halves, marked": Condition(has_ids=True),
     "halves, hidden": Condition(),
     "halves, hidden, in file order": _smaller(shuffled=False),
@@ -60,12 +74,26 @@ _CONDITIONS = {
 }
 
 
-def random_split(documents: Sequence[Corpus], condition: Condition, rng: np.random.Generator) -> list[Corpus]:
-    """Returns a source and a target that share no document."""
+def random_split(
+    documents: Sequence[Corpus], templates: Sequence[Sequence[Sentence]], condition: Condition, rng: np.random.Generator
+) -> list[Corpus]:
+    """Returns a source and a target that share no document and no template."""
     order = rng.permutation(len(documents))[: condition.num_documents]
     parts = np.split(order, [len(order) - round(condition.target_share * len(order))])
     ordered = parts if condition.shuffled else map(np.sort, parts)
-    return [Corpus([sentence for index in part for sentence in documents[index]]) for part in ordered]
+    unused = (templates[index] for index in rng.permutation(len(templates)))
+    sides = []
+    for part, (num_templates, num_copies) in zip(ordered, condition.templates, strict=True):
+        own = [documents[index].sentences for index in part]
+        added = own[::10] if condition.twice else []
+        for template in itertools.islice(unused, num_templates):
+            added += [[copy] for copy in itertools.islice(itertools.cycle(template), num_copies)]
+        if added:
+            own = [(own + added)[index] for index in rng.permutation(len(own) + len(added))]
+            ids = [str(number) if condition.has_ids else None for number in range(len(own))]
+            own = [[dataclasses.replace(row, document=id) for row in rows] for id, rows in zip(ids, own, strict=True)]
+        sides.append(Corpus([sentence for document in own for sentence in document]))
+    return sides
 
 
 def _textbook_pvalue(source: collections.Counter[str], target: collections.Counter[str], min_count: int) -> float:
@@ -74,14 +102,15 @@ def _textbook_pvalue(source: collections.Counter[str], target: collections.Count
 
 
 def _measure(corpus: Corpus, condition: Condition, encoder: jaxshift.models.SentenceEncoder) -> dict[str, Any]:
-    documents = corpus.documents()
+    documents = [corpus[row : row + 1] for row in range(len(corpus))] if condition.as_lines else corpus.documents()
+    templates = repeats.templates(corpus.sentences)
     if not condition.has_ids:
         documents = [Corpus([dataclasses.replace(row, document=None) for row in document]) for document in documents]
     alarms: collections.Counter[str] = collections.Counter()
     distances = collections.defaultdict(list)
     schemes: collections.Counter[str | None] = collections.Counter()
     for run in range(_NUM_RUNS.value):
-        source, target = random_split(documents, condition, np.random.default_rng(run))
+        source, target = random_split(documents, templates, condition, np.random.default_rng(run))
         result = jaxshift.compare(
             source,
             target,

@@ -2,7 +2,7 @@
 
 Each run splits a corpus's documents into a reference and a rest, from which its batches are drawn.
 
-JAXSHIFT_DATA=DIR python -m experiments.monitoring      # 12 minutes on one core
+JAXSHIFT_DATA=DIR python -m experiments.monitoring
 """
 
 import dataclasses
@@ -15,6 +15,7 @@ import numpy as np
 from absl import flags
 
 import jaxshift
+from experiments import repeats
 from experiments.records import Records
 from jaxshift import Corpus
 from jaxshift.advice.monitoring import SequentialTest, run_tests
@@ -33,7 +34,7 @@ _OPTIONS = MonitorOptions()
 class _Stream:
     """A corpus's documents, unlabelled as a batch would be, and embedded once."""
 
-    def __init__(self, name: str, encoder: SentenceEncoder, *, has_ids: bool) -> None:
+    def __init__(self, name: str, encoder: SentenceEncoder, *, has_ids: bool, has_repeats: bool = False) -> None:
         corpus = jaxshift.read(f"corpus:{name}")
         # Tweets come a batch at a time in the order of their file, as a stream would bring them.
         runs = [corpus[start : start + _BATCH] for start in range(0, len(corpus) - _BATCH, _BATCH)]
@@ -43,7 +44,12 @@ class _Stream:
         self.documents = [
             [dataclasses.replace(s, spans=None, document=s.document if has_ids else None) for s in own] for own in pool
         ]
-        texts = [" ".join(sentence.tokens) for own in pool for sentence in own]
+        everything = [sentence for own in self.documents for sentence in own]
+        self._templates = repeats.templates(everything) if has_repeats else []
+        features = CorpusFeatures(
+            Corpus(list(itertools.chain(everything, *self._templates))), encoder=None, max_sentences=2, seed=0
+        )
+        texts = list(map(" ".join, features.folded.tokens))
         self._encoder, self._vectors = encoder, dict(zip(texts, encoder.encode(texts), strict=True))
 
     @staticmethod
@@ -54,22 +60,28 @@ class _Stream:
             size -= len(document)
         return taken
 
-    def side(self, order: Iterator[int], size: int) -> CorpusFeatures:
-        """Takes documents until there are that many sentences."""
+    def side(self, order: Iterator[int], size: int, templates: Sequence[int] = ()) -> CorpusFeatures:
+        """Takes documents until there are that many sentences. With templates, every tenth document comes twice too."""
         taken = self._filled((self.documents[index] for index in order), size)
+        if len(templates):
+            added = [*taken[::10], *([copy] for index in templates for copy in self._templates[index])]
+            taken += [[dataclasses.replace(s, document=f"copy {n}") for s in own] for n, own in enumerate(added)]
         corpus = Corpus([sentence for document in taken for sentence in document])
         side = CorpusFeatures(corpus, encoder=self._encoder, max_sentences=_OPTIONS.max_sentences, seed=0)
-        side.vectors = np.stack([self._vectors[text] for text in side.sample_texts])
+        side.folded.vectors = np.stack([self._vectors[text] for text in side.folded.sample_texts])
         return side
 
     def run(
         self, random: np.random.Generator, batches_from: "_Stream | None" = None
     ) -> Iterator[dict[str, SequentialTest]]:
         order = iter(random.permutation(len(self.documents)).tolist())
-        reference = self.side(order, _REFERENCE)
+        templates = random.permutation(len(self._templates))
+        reference = self.side(order, _REFERENCE, templates[:10])
         stream, rest = (batches_from, range(len(batches_from.documents))) if batches_from else (self, list(order))
         while True:
-            yield run_tests(Pair(reference, stream.side(iter(random.permutation(rest)), _BATCH), _OPTIONS), _OPTIONS)
+            own = random.choice(templates[10:], 2, replace=False) if len(templates) else []
+            batch = stream.side(iter(random.permutation(rest)), _BATCH, own)
+            yield run_tests(Pair(reference, batch, _OPTIONS, with_paper_statistics=False), _OPTIONS)
 
 
 def _alarms(batches: Sequence[dict[str, SequentialTest]]) -> list[bool]:
@@ -104,17 +116,22 @@ def main() -> None:
     records.fill(
         "news to tweets", lambda: _with_shift(stream("conll2003", has_ids=True), stream("btc", has_ids=False), 20)
     )
-    conditions = ("news", values.num_runs, True), ("unmarked news", values.num_unmarked_runs, False)
-    for name, num_runs, has_ids in conditions:
+    conditions = {
+        "unmarked news": (values.num_unmarked_runs, {"has_ids": False}),
+        "repeated news": (values.num_repeated_runs, {"has_ids": True, "has_repeats": True}),
+        "news": (values.num_runs, {"has_ids": True}),
+    }
+    for name, (num_runs, kind) in conditions.items():
         # Ten runs a row, so that little is lost if it is cut off.
         for start in range(0, num_runs, 10):
-            measure = functools.partial(_without_shift, stream("conll2003", has_ids=has_ids), range(start, start + 10))
+            measure = functools.partial(_without_shift, stream("conll2003", **kind), range(start, start + 10))
             records.fill(f"{name}, from run {start}", measure)
 
 
 if __name__ == "__main__":
     flags.DEFINE_integer("num_runs", 40, "Without a shift, with document ids.", 0)
     flags.DEFINE_integer("num_unmarked_runs", 20, "The same without document ids.", 0)
+    flags.DEFINE_integer("num_repeated_runs", 10, "With document ids, repeated documents and templates.", 0)
     flags.DEFINE_string("output", "experiments/results/monitoring.json", "The file of results.")
     inputs.define(flags.FLAGS, Caching)
     binary.run(main)

@@ -19,8 +19,10 @@ from jaxshift.results import json_fields
 from jaxshift.training import manifest
 from jaxshift.training.lock import Lock
 
-# Version 2 of the settings added `dtype`.
-_SETTINGS_VERSION, _HISTORY_VERSION = 2, 1
+# Version 2 of the settings added `dtype`, and version 2 of the history `near_copies` and `method`.
+_SETTINGS_VERSION, _HISTORY_VERSION = 2, 2
+# Raise this when distances change. Method 1 took repeats and typography for shift.
+METHOD = 2
 _SETTINGS, _REFERENCE, _HISTORY = "monitor.json", "reference.npz", "history.jsonl"
 DTYPES = ("float32", "bfloat16")
 _PATIENCE_SECONDS, _RETRY_SECONDS = 3600, 0.5
@@ -51,6 +53,8 @@ class Batch:
         sha256: A digest of its sentences, in whatever order.
         alarm: Whether any test raised one; None if the batch was too small for any to.
         threshold: The p-value that a test had to reach.
+        near_copies: The share of its sentences that repeat an earlier one, or nearly; None under method 1.
+        method: The version of the distances. Those of different methods cannot be compared.
     """
 
     number: int
@@ -61,9 +65,13 @@ class Batch:
     alarm: bool | None
     threshold: float
     tests: dict[str, BatchTest]
+    near_copies: float | None = None
+    method: int = METHOD
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        if stored.get("version", 1) == 1:
+            stored = {"near_copies": None, "method": 1, **stored}
         tests = {name: BatchTest(**own | {"interval": tuple(own["interval"])}) for name, own in stored["tests"].items()}
         return dataclasses.replace(cls(**{own.name: stored[own.name] for own in dataclasses.fields(cls)}), tests=tests)
 

@@ -7,12 +7,12 @@ each other through the reference. Resampling stops as soon as an alarm is imposs
 import dataclasses
 import datetime
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
 
-from jaxshift.advice.monitor_state import DTYPES, Batch, BatchTest, State
+from jaxshift.advice.monitor_state import DTYPES, METHOD, Batch, BatchTest, State
 from jaxshift.advice.next_steps import command_line
 from jaxshift.advice.options import MAX_EXTREME, MonitorOptions
 from jaxshift.corpus.corpus import Corpus
@@ -21,7 +21,7 @@ from jaxshift.models.sentence_encoder import SentenceEncoder
 from jaxshift.results import Result
 from jaxshift.shift.features import CorpusFeatures
 from jaxshift.shift.options import TESTS
-from jaxshift.shift.pair import Pair, prepare, require_sentences
+from jaxshift.shift.pair import Pair, few_documents_warning, prepare, require_sentences
 from jaxshift.shift.verdict import MIN_FOR_SHIFT, is_significant
 from jaxshift.training import manifest
 
@@ -36,6 +36,7 @@ class Monitoring(Result):
         alarm: Whether this batch raised an alarm; None if it is too small to.
         repeated: Whether it had been seen before, and so was not counted again.
         history: Every batch, this one included.
+        change_of_method: Says which batches' distances are not comparable with later ones, if any.
         next_command: After an alarm, the one that shows what differs.
     """
 
@@ -51,6 +52,7 @@ class Monitoring(Result):
     next_command: str | None
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
+    change_of_method: str | None = None
 
 
 class SequentialTest(NamedTuple):
@@ -128,13 +130,13 @@ def _pair(reference: CorpusFeatures, target: Corpus, state: State, options: Moni
     encoder = reference.encoder
     batch = prepare(target, encoder, options)
     if encoder is not None:
-        key = _vectors_key(encoder, reference)
+        key = _vectors_key(encoder, reference.folded)
         vectors = state.vectors(key)
         if vectors is None:
-            vectors = encoder.encode(reference.sample_texts)
+            vectors = encoder.encode(reference.folded.sample_texts)
             state.save_vectors(key, vectors)
-        reference.vectors, batch.vectors = vectors, encoder.encode(batch.sample_texts)
-    return Pair(reference, batch, options)
+        reference.folded.vectors, batch.folded.vectors = vectors, encoder.encode(batch.folded.sample_texts)
+    return Pair(reference, batch, options, with_paper_statistics=False)
 
 
 def _tested(
@@ -164,8 +166,26 @@ def _tested(
         alarm=any(alarms) if alarms else None,
         threshold=options.level_for(len(tests)),
         tests=tests,
+        near_copies=comparison.drivers.repeats["target"].near_copies,
     )
-    return batch, list(comparison.warnings)
+    warnings = list(comparison.warnings)
+    # However long it is, a batch without document ids may be one document.
+    may_be_one_document = target.num_documents in (None, 1, len(target)) and comparison.resampling == "blocks"
+    if batch.alarm and may_be_one_document and few_documents_warning("target") not in warnings:
+        warnings.append(few_documents_warning("target"))
+    return batch, warnings
+
+
+def _change_of_method(history: Sequence[Batch]) -> str | None:
+    """Returns a sentence that says which batches cannot be compared with new ones, if there are any."""
+    numbers = [batch.number for batch in history if batch.method != METHOD]
+    if not numbers:
+        return None
+    which = f"Batch {numbers[0]} was" if len(numbers) == 1 else f"Batches {numbers[0]} to {numbers[-1]} were"
+    return (
+        f"{which} measured by an earlier release, which took repeats and typography for shift. "
+        "Its distances may be larger, and are not comparable with later ones."
+    )
 
 
 def monitor(
@@ -195,6 +215,9 @@ def monitor(
             batch, warnings = _tested(pair, target, options, number=number, sha256=sha256)
             state.append(batch)
             history.append(batch)
+        change = _change_of_method(history)
+        if change and (batch.method != METHOD or (not repeated and history[-2].method != METHOD)):
+            warnings.append(change)
         if batch.alarm is None:
             warnings.append(
                 "The batch or the source has too few sentences or documents for an alarm. Send larger batches."
@@ -212,6 +235,7 @@ def monitor(
             next_command=command_line("compare", source=source.name, target=target.name) if batch.alarm else None,
             warnings=tuple(warnings),
             notes=tuple(f"{corpus.name}: {note}" for corpus in (source, target) for note in corpus.notes),
+            change_of_method=change,
         )
         publish(result)
     return result

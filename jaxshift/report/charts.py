@@ -106,12 +106,13 @@ class HeatMap:
 
 
 class Observation(NamedTuple):
-    """One batch's distance."""
+    """One batch's distance. `is_outdated` if an earlier method measured it."""
 
     label: str
     value: float
     interval: tuple[float, float]
     is_alarm: bool
+    is_outdated: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

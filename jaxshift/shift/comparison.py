@@ -26,9 +26,9 @@ class ShiftTest:
         shifted: Whether `pvalue` is at most alpha; None if the data cannot tell, and `doubt` then says why.
         distance: The Jensen–Shannon divergence or MMD², corrected for sample size and clustering.
         interval: The range of `distance` at confidence `level`.
-        paper_statistic: Li & Groth's statistic; None where it is undefined.
+        paper_statistic: Li & Groth's statistic, of the text as it is written and repeated; None where it is undefined.
         smallest_pvalue: The least that `pvalue` could have been with this data and this many resamples.
-        num_source: The source sentences that the test used; `num_target` likewise.
+        num_source: The source sentences that the test used, which most repeats are not; `num_target` likewise.
         ruler: Reference distances between known pairs of corpora.
         placement: Where `distance` falls among those, such as "further apart than news and Wikipedia".
     """
@@ -74,6 +74,34 @@ class Style:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Repeats:
+    """How much of a corpus is repeated.
+
+    Attributes:
+        copies: The share of its sentences that have the words of an earlier one.
+        near_copies: The share that are copies, or differ from an earlier one only in numbers, addresses or names.
+        largest_group: The most sentences that are near-copies of each other.
+        flood: The share in a few templates that the other side all but lacks, if they are enough to count as shift.
+        num_counted: How many sentences the tests count.
+    """
+
+    copies: float
+    near_copies: float
+    largest_group: int
+    flood: float
+    num_counted: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Variant:
+    """A typographic variant, such as "curly quotes", and the share of each side's sentences that have it."""
+
+    name: str
+    source: float
+    target: float
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Drivers:
     """What drives the difference between two corpora, in figures alone.
 
@@ -84,6 +112,8 @@ class Drivers:
         types: Each unified type's share of the entities, the largest contribution first.
         word_curve: The source's and the target's rate of their commonest shared words, in the source's order.
         sentence_map: Some embedded sentences of each side, on the two principal axes.
+        repeats: How much of the "source" and of the "target" is repeated.
+        typography: The variants that one side uses far more. Of the tests' figures, only `paper_statistic` sees them.
     """
 
     source: Style
@@ -94,6 +124,8 @@ class Drivers:
     types: tuple[Rate, ...]
     word_curve: tuple[tuple[float, float], ...]
     sentence_map: dict[str, tuple[tuple[float, float], ...]]
+    repeats: dict[str, Repeats] = dataclasses.field(default_factory=dict)
+    typography: tuple[Variant, ...] = ()
 
     @property
     def types_only_in_source(self) -> list[str]:
@@ -120,6 +152,7 @@ class Quotes:
     least_source_like: tuple[str, ...]
     word_curve: tuple[str, ...]
     sentence_map: dict[str, tuple[str, ...]]
+    most_repeated: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -1,19 +1,22 @@
 """Explains a shift: the words, types, casing and sentences in which two corpora differ most."""
 
 import collections
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import scipy.special
 
-from jaxshift.shift.comparison import Drivers, Quotes, Rate
-from jaxshift.shift.features import CorpusFeatures, CountMatrix
+from jaxshift.shift.comparison import Drivers, Quotes, Rate, Variant
+from jaxshift.shift.deduplication import Deduplicated
+from jaxshift.shift.features import CorpusFeatures, CountMatrix, aligned
 
 _NUM_WORDS = 12
 _NUM_EXAMPLES = 5
 _CURVE_WORDS = 120
 _MAP_POINTS = 400
 _QUOTE_CHARACTERS = 240
+# A variant is reported if one side has it in this many sentences, in this share of them, and this many times as often.
+_MIN_VARIANT_SENTENCES, _MIN_VARIANT_SHARE, _VARIANT_RATIO = 3, 0.01, 4
 
 
 def _shortened(text: str) -> str:
@@ -49,9 +52,21 @@ def _sentence_map(
     return points, {role: tuple(map(_shortened, side.sample_texts[shown[role]])) for role, side in sides.items()}
 
 
+def _typography(source: CorpusFeatures, target: CorpusFeatures) -> tuple[Variant, ...]:
+    found = []
+    for name in source.variants | target.variants:
+        counts = np.array([side.variants.get(name, 0) for side in (source, target)])
+        shares = counts / [len(source), len(target)]
+        is_common = counts[shares.argmax()] >= _MIN_VARIANT_SENTENCES and shares.max() >= _MIN_VARIANT_SHARE
+        if is_common and shares.max() >= _VARIANT_RATIO * shares.min():
+            found.append(Variant(name, *shares.tolist()))
+    return tuple(sorted(found, key=lambda variant: -abs(variant.source - variant.target)))
+
+
 def describe(
     source: CorpusFeatures,
     target: CorpusFeatures,
+    deduplicated: Mapping[str, Deduplicated],
     words: tuple[CountMatrix, CountMatrix],
     types: tuple[CountMatrix, CountMatrix] | None,
     witness: np.ndarray | None,
@@ -61,8 +76,9 @@ def describe(
     Args:
         source: The source.
         target: The target.
-        words: Both sides' aligned word counts.
-        types: The same for entity types, if both sides have entities.
+        deduplicated: What the tests count of each, by its role.
+        words: The aligned word counts of that.
+        types: The whole sides' aligned counts of entity types, if both have entities.
         witness: How source-like each embedded target sentence is, if any were embedded.
     """
     p, q = words[0].shares, words[1].shares
@@ -71,22 +87,26 @@ def describe(
     curve = curve[np.argsort(-p[curve], kind="stable")]
     repeated = words[0].totals + words[1].totals >= 3
 
-    seen = {sentence.tokens for sentence in source.corpus}
-    shared = [sentence.tokens for sentence in target.corpus if sentence.tokens in seen]
+    in_source, in_target = (side.totals for side in aligned(source.folded.words, target.folded.words))
+    seen = set(source.folded.tokens)
+    shared = [tokens for tokens in target.folded.tokens if tokens in seen]
     longest_shared = sorted(dict.fromkeys(shared), key=len, reverse=True)[:_NUM_EXAMPLES]
     unseen = collections.Counter({name: n for name, n in target.names.items() if types and name not in source.names})
 
-    points, point_texts = ({}, {}) if witness is None else _sentence_map({"source": source, "target": target})
-    ranked = [] if witness is None else [target.sample_texts[index] for index in np.argsort(-witness, kind="stable")]
+    counted = {role: side.features for role, side in deduplicated.items()}
+    points, point_texts = ({}, {}) if witness is None else _sentence_map(counted)
+    ranked = [] if witness is None else [counted["target"].sample_texts[i] for i in np.argsort(-witness, kind="stable")]
     drivers = Drivers(
         source=source.style,
         target=target.style,
-        unseen_words=min(float(q[p == 0].sum()), 1.0) if len(common) else 1.0,
+        unseen_words=float(in_target[in_source == 0].sum() / in_target.sum()),
         unseen_names=unseen.total() / target.names.total() if types else None,
         shared_sentences=len(shared),
         types=_top_rates(*types, np.ones(len(types[0].names), bool), None) if types else (),
         word_curve=tuple(zip(p[curve].tolist(), q[curve].tolist(), strict=True)),
         sentence_map=points,
+        repeats={role: side.repeats for role, side in deduplicated.items()},
+        typography=_typography(source, target),
     )
     quotes = Quotes(
         source_words=_top_rates(*words, repeated & (p > q), _NUM_WORDS),
@@ -97,5 +117,6 @@ def describe(
         least_source_like=_first_distinct(reversed(ranked)),
         word_curve=tuple(_shortened(words[0].names[index]) for index in curve),
         sentence_map=point_texts,
+        most_repeated={role: _first_distinct(side.most_repeated) for role, side in deduplicated.items()},
     )
     return drivers, quotes

@@ -81,9 +81,10 @@ class EmbeddedPair:
         ]
         sums = self._group_sums(np.concatenate(columns), splits.membership.shape[1], self._bandwidth)
         [statistic] = sums.mmd2(splits.membership[:1], ~splits.membership[:1])
-        # One long, repetitive document would otherwise swamp a real shift. Blocks are not treated so, since a
+        # One long, repetitive document would otherwise swamp a real shift. Plain blocks are not treated so, since a
         # document that straddles two of them would then count as shift.
-        if units.scheme == "documents" and min(len(set(side)) for side in columns) >= MIN_DOCUMENTS:
+        holds_documents = units.scheme == "documents" or units.are_joined
+        if holds_documents and min(len(set(side)) for side in columns) >= MIN_DOCUMENTS:
             sums = sums.across_groups()
         statistics = sums.mmd2(splits.membership, ~splits.membership)
         smallest = max(splits.smallest_pvalue, 1 / np.isfinite(statistics).sum())

@@ -11,9 +11,10 @@ import numpy as np
 import scipy.sparse
 from jaxtyping import Bool, Float, Int
 
+from jaxshift.corpus import repeats
 from jaxshift.corpus.corpus import Corpus, sample_indices
 from jaxshift.models.sentence_encoder import SentenceEncoder
-from jaxshift.shift import language
+from jaxshift.shift import language, typography
 from jaxshift.shift.comparison import Style
 
 _TILE, _NARROW_TILE = 2048, 64
@@ -152,6 +153,7 @@ class CorpusFeatures:
     """A corpus and the features that the tests read, each computed on first use and then kept.
 
     Attributes:
+        tokens: Each sentence's words: the corpus's own, unless these are another's `folded` features.
         vectors: The embeddings of `sample_texts`, which the caller fills in if there is an encoder.
     """
 
@@ -159,6 +161,7 @@ class CorpusFeatures:
 
     def __init__(self, corpus: Corpus, *, encoder: SentenceEncoder | None, max_sentences: int, seed: int) -> None:
         self.corpus = corpus
+        self.tokens = [sentence.tokens for sentence in corpus]
         self.encoder = encoder
         self._max_sentences = max_sentences
         self._seed = seed
@@ -166,9 +169,58 @@ class CorpusFeatures:
     def __len__(self) -> int:
         return len(self.corpus)
 
+    def _sibling(self, corpus: Corpus, tokens: list[tuple[str, ...]]) -> "CorpusFeatures":
+        sibling = CorpusFeatures(corpus, encoder=self.encoder, max_sentences=self._max_sentences, seed=self._seed)
+        sibling.tokens = tokens
+        return sibling
+
+    @functools.cached_property
+    def folded(self) -> "CorpusFeatures":
+        """The same sentences in plain typography, with `vectors` of their own; these, if that changes no word."""
+        is_variant = np.array([typography.fold(word) != word for word in self.words.names], np.int32)
+        if not is_variant.any():
+            return self
+        tokens = list(self.tokens)
+        for row in np.flatnonzero(self.words.counts @ is_variant).tolist():
+            tokens[row] = typography.folded_tokens(self.corpus[row])
+        return self._sibling(self.corpus, tokens)
+
+    def leaves_enough(self, rows: Bool[np.ndarray, " sentences"]) -> bool:
+        """Returns whether the tests can run on only these sentences."""
+        return bool(rows[self.sample if self.encoder else slice(None)].sum() >= 2)
+
+    def select(self, rows: Int[np.ndarray, " rows"]) -> "CorpusFeatures":
+        """Returns the features of only these sentences, in this order. Those that were embedded are their sample."""
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        part = self._sibling(self.corpus.select(rows.tolist()), [self.tokens[row] for row in rows.tolist()])
+        part.words = CountMatrix(self.words.names, self.words.counts[rows])
+        part.documents = None if self.documents is None else np.unique(self.documents[rows], return_inverse=True)[1]
+        if self.encoder is not None:
+            part.sample_pool, part.sample = self.sample_pool[rows], np.flatnonzero(np.isin(rows, self.sample))
+            part.vectors = self.vectors[np.searchsorted(self.sample, rows[part.sample])]
+        return part
+
     @functools.cached_property
     def words(self) -> CountMatrix:
-        return CountMatrix.of([sentence.tokens for sentence in self.corpus])
+        return CountMatrix.of(self.tokens)
+
+    @functools.cached_property
+    def keys(self) -> Int[np.ndarray, " sentences"]:
+        """A hash that a sentence's copies share. It differs between processes, so no result may depend on its order."""
+        return np.fromiter(map(hash, self.tokens), np.int64, len(self))
+
+    @functools.cached_property
+    def template_keys(self) -> Int[np.ndarray, " sentences"]:
+        """The same for near-copies."""
+        return np.fromiter(map(hash, repeats.templates(self.tokens)), np.int64, len(self))
+
+    @functools.cached_property
+    def variants(self) -> dict[str, int]:
+        """How many sentences have each typographic variant."""
+        by_word = [[] if word.isascii() and word.isalnum() else typography.variants(word) for word in self.words.names]
+        found = CountMatrix.of(by_word)
+        return dict(zip(found.names, (self.words.counts @ found.counts).sign().sum(axis=0).tolist(), strict=True))
 
     @functools.cached_property
     def types(self) -> CountMatrix:
@@ -176,8 +228,9 @@ class CorpusFeatures:
 
     @functools.cached_property
     def names(self) -> collections.Counter[str]:
-        """How often each entity's text occurs."""
-        return collections.Counter(sentence.name(span) for sentence in self.corpus for span in sentence.spans or ())
+        """How often each entity's text occurs, in plain typography."""
+        entities = (sentence.tokens[span.start : span.end] for sentence in self.corpus for span in sentence.spans or ())
+        return collections.Counter(" ".join(map(typography.fold, words)) for words in entities)
 
     @functools.cached_property
     def is_labelled(self) -> Bool[np.ndarray, " sentences"]:
@@ -222,7 +275,7 @@ class CorpusFeatures:
     @functools.cached_property
     def sample_texts(self) -> list[str]:
         # Tokens, even where the raw text is known, so that both sides reach the encoder spaced alike.
-        return [" ".join(self.corpus[index].tokens) for index in self.sample.tolist()]
+        return [" ".join(self.tokens[index]) for index in self.sample.tolist()]
 
     @functools.cached_property
     def unknown_language(self) -> str | None:

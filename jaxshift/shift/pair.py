@@ -18,25 +18,49 @@ from jaxshift.files import PathLike
 from jaxshift.models.sentence_encoder import SentenceEncoder
 from jaxshift.progress import progress_bar
 from jaxshift.shift import count_shift, drivers, verdict
-from jaxshift.shift.comparison import Comparison, ShiftTest
+from jaxshift.shift.comparison import Comparison, Drivers, ShiftTest
+from jaxshift.shift.deduplication import deduplicate
 from jaxshift.shift.embedding_shift import EmbeddedPair
 from jaxshift.shift.features import CorpusFeatures, CountMatrix, aligned
 from jaxshift.shift.language import MULTILINGUAL_ENCODER
 from jaxshift.shift.options import LEVEL, TESTS, CompareOptions
-from jaxshift.shift.resampling import Units, choose_units, draw_splits, num_splits
+from jaxshift.shift.resampling import MIN_DOCUMENTS, Units, choose_units, draw_splits, has_enough_documents, num_splits
 
 _MIN_WORD_COUNT = 5
 _LEAKAGE_WARNING = 0.05
-_UNMARKED_WARNING = 700
+# Fewer sentences than this may well be a handful of documents.
+_UNMARKED_WARNING = 350
 _logger = logging.getLogger(__name__)
 
 
-class Pair:
-    """A source and a target to compare. Each test, and each intermediate result that tests share, is computed once."""
+def few_documents_warning(role: str) -> str:
+    return (
+        f"The {role}'s documents are few or unmarked, so this may be a difference between a handful of documents "
+        "rather than between kinds of text."
+    )
 
-    def __init__(self, source: CorpusFeatures, target: CorpusFeatures, options: CompareOptions) -> None:
-        self._source, self._target, self._options = source, target, options
-        self._sides = {"source": source, "target": target}
+
+class Pair:
+    """A source and a target to compare. Each test, and each intermediate result that tests share, is computed once.
+
+    The tests see the sides folded and deduplicated. Li & Groth's statistics see them as they are written, which takes
+    those `vectors` too, and are left out unless `with_paper_statistics`.
+    """
+
+    def __init__(
+        self,
+        source: CorpusFeatures,
+        target: CorpusFeatures,
+        options: CompareOptions,
+        *,
+        with_paper_statistics: bool = True,
+    ) -> None:
+        self._options, self._with_paper_statistics = options, with_paper_statistics
+        self._written = {"source": source, "target": target}
+        deduplicated = deduplicate(source.folded, target.folded, seed=options.seed)
+        self._deduplicated = dict(zip(self._written, deduplicated, strict=True))
+        self._sides = {role: side.features for role, side in self._deduplicated.items()}
+        self._source, self._target = self._sides.values()
         names = [name for side in (source, target) for name in side.corpus.entities or ()]
         self._type_names = unify_type_names(names, options.label_map)
         self._tests: dict[str, ShiftTest] = {}
@@ -78,10 +102,11 @@ class Pair:
         tests = {name: self.test(name) for name in TESTS if name not in self.skipped}
         shifted, sentence = verdict.overall(tests, self.skipped, self._options)
         encoder = self._source.encoder if "embeddings" in tests else None
-        has_types = all(matrix.totals.any() for matrix in self._types)
+        has_types = all(matrix.totals.any() for matrix in self._written_types)
+        source, target = self._written.values()
         witness = self._embedded.witness() if encoder else None
         figures, quotes = drivers.describe(
-            self._source, self._target, self._words, self._types if has_types else None, witness
+            source, target, self._deduplicated, self._words, self._written_types if has_types else None, witness
         )
         return Comparison(
             source=self._source.corpus.name or "source",
@@ -93,9 +118,9 @@ class Pair:
             skipped=self.skipped,
             label_map={old: new or "O" for old, new in self._type_names.items() if old != new and has_types},
             encoder={"name": encoder.name, "revision": encoder.revision} if encoder else None,
-            warnings=tuple(self._warnings(figures.shared_sentences, shifted)),
+            warnings=tuple(self._warnings(figures, shifted)),
             options=self._options,
-            corpora={role: CorpusSummary.of(side.corpus) for role, side in self._sides.items()},
+            corpora={role: CorpusSummary.of(side.corpus) for role, side in self._written.items()},
             drivers=figures,
             quotes=quotes,
         )
@@ -112,26 +137,43 @@ class Pair:
                 return f"the {role} has only one sentence."
         return None
 
-    def _warnings(self, num_shared: int, shifted: bool | None) -> list[str]:
+    def _warnings(self, figures: Drivers, shifted: bool | None) -> list[str]:
         found = [
             f"The {role} is not English (probably {side.unknown_language!r}), but the encoder knows only English. "
             f"Pass --encoder={MULTILINGUAL_ENCODER}, and for raw text, --language."
-            for role, side in self._sides.items()
+            for role, side in self._written.items()
             if side.unknown_language
         ]
-        if num_shared > _LEAKAGE_WARNING * len(self._target):
-            share = percent(num_shared / len(self._target), decimals=0)
+        num_shared, num_target = figures.shared_sentences, len(self._written["target"])
+        if num_shared > _LEAKAGE_WARNING * num_target:
+            share = percent(num_shared / num_target, decimals=0)
             found.append(
                 f"{plural(num_shared, 'target sentence')} ({share}) also in the source: "
                 "that makes the two look closer, and flatters a tagger that is scored on them."
             )
-        is_short = len(self._source) + len(self._target) < _UNMARKED_WARNING
-        if shifted and is_short and self._test_units.scheme == "blocks":
+        for role, other in (("source", "target"), ("target", "source")):
+            if flood := figures.repeats[role].flood:
+                found.append(
+                    f"The {role} is flooded: {percent(flood, decimals=0)} of its sentences are copies of one or a few "
+                    f"templates that the {other} all but lacks. The tests count every copy."
+                )
+        if figures.typography and not shifted:
             found.append(
-                "Both sides are short, and their documents are few or unmarked, so this may be a difference "
-                "between a handful of documents rather than between kinds of text."
+                f"The typography differs, in {', '.join(variant.name for variant in figures.typography)}. "
+                "The tests ignore that, but a tagger may not: write both sides alike."
             )
-        return found
+        few = [role for role in ("target", "source") if shifted and self._may_be_few_documents(role)]
+        return [*found, *map(few_documents_warning, few[:1])]
+
+    def _may_be_few_documents(self, role: str) -> bool:
+        side, scheme = self._sides[role], self._test_units.scheme
+        if scheme == "documents":
+            return False
+        if side.corpus.num_documents == 1:
+            return True
+        if side.documents is not None:
+            return not has_enough_documents(side.documents, MIN_DOCUMENTS)
+        return scheme == "blocks" and len(side) < _UNMARKED_WARNING
 
     @functools.cached_property
     def _words(self) -> tuple[CountMatrix, CountMatrix]:
@@ -140,6 +182,10 @@ class Pair:
     @functools.cached_property
     def _types(self) -> tuple[CountMatrix, CountMatrix]:
         return aligned(*(side.types.renamed(self._type_names) for side in self._sides.values()))
+
+    @functools.cached_property
+    def _written_types(self) -> tuple[CountMatrix, CountMatrix]:
+        return aligned(*(side.types.renamed(self._type_names) for side in self._written.values()))
 
     @functools.cached_property
     def _embedded(self) -> EmbeddedPair:
@@ -160,19 +206,24 @@ class Pair:
         source, target = (matrix.of_rows(rows) for matrix, rows in zip(matrices, used, strict=True))
         return source, target, used
 
+    def _paper_statistic(self, test: str) -> float | None:
+        source, target = self._written.values()
+        if test == "words":
+            return count_shift.paper_word_statistic(*(side.totals for side in aligned(source.words, target.words)))
+        if test == "labels":
+            return count_shift.paper_label_statistic(*(side.totals for side in self._written_types))
+        is_unchanged = source is self._source and target is self._target
+        return (self._embedded if is_unchanged else EmbeddedPair(source, target)).paper_statistic()
+
     def _run_test(self, name: str) -> ShiftTest:
         options = self._options
-        paper_statistic: float | None
         if name == "embeddings":
             raw_distance, margin = self._embedded.distance_and_margin(self._distance_units)
-            paper_statistic = self._embedded.paper_statistic()
             num_source, num_target = len(self._source.sample), len(self._target.sample)
         else:
             source, target, used = self._counted(name)
             units = self._distance_units.restricted(*used)
             raw_distance, margin = count_shift.divergence_and_margin(source, target, units, seed=options.seed)
-            statistic_of = count_shift.paper_word_statistic if name == "words" else count_shift.paper_label_statistic
-            paper_statistic = statistic_of(source.totals, target.totals)
             num_source, num_target = (int(rows.sum()) for rows in used)
         largest = 2.0 if name == "embeddings" else 1.0
         distance = min(max(raw_distance, 0.0), largest)
@@ -180,7 +231,8 @@ class Pair:
 
         statistic, pvalue, smallest = self.significance(name, num_resamples=options.num_resamples, seed=options.seed)
         pvalue = float(f"{pvalue:.6g}")  # A float32 fraction such as 0.001 should read as one.
-        sizes = {"sentence": min(num_source, num_target)}
+        has_fewer = any(len(self._sides[role]) < len(side) for role, side in self._written.items())
+        sizes = {"distinct sentence" if has_fewer else "sentence": min(num_source, num_target)}
         if name == "labels":
             sizes["entity"] = min(int(matrix.totals.sum()) for matrix in self._types)
         inconclusive = verdict.why_inconclusive(
@@ -196,7 +248,7 @@ class Pair:
             distance=distance,
             interval=interval,
             level=LEVEL,
-            paper_statistic=paper_statistic,
+            paper_statistic=self._paper_statistic(name) if self._with_paper_statistics else None,
             smallest_pvalue=smallest,
             num_source=num_source,
             num_target=num_target,
@@ -253,8 +305,10 @@ def prepare_and_embed(
     sides = [prepare(corpus, encoder, options) for corpus in corpora]
     if encoder is not None:
         # One call for all the corpora packs rows best, and draws one progress bar.
-        vectors = encoder.encode(text for side in sides for text in side.sample_texts)
-        for side in sides:
+        # It embeds only once a sentence that folding leaves as it is.
+        both_forms = [form for side in sides for form in dict.fromkeys((side, side.folded))]
+        vectors = encoder.encode(text for side in both_forms for text in side.sample_texts)
+        for side in both_forms:
             side.vectors, vectors = vectors[: len(side.sample)], vectors[len(side.sample) :]
     return sides
 

@@ -9,10 +9,11 @@ import math
 
 import jax
 import numpy as np
+import scipy.sparse
 from jaxtyping import Bool, Int
 
 from jaxshift.errors import InputError
-from jaxshift.shift.features import CorpusFeatures, split_into_blocks
+from jaxshift.shift.features import CorpusFeatures, aligned, split_into_blocks
 from jaxshift.shift.options import MIN_SPLITS, CompareOptions
 from jaxshift.stats.resampling import random_rotations, random_subsets
 
@@ -26,6 +27,8 @@ _LONG_BLOCK, _ENOUGH_BLOCKS = 120, 8
 # Fewer sentences than this may seem independent only because they are all one document.
 _MIN_TO_TRUST = 60
 _SHORT_BLOCK = 4
+# Neighbouring blocks are joined if they are more alike than this share of the pairs that lie at least so far apart.
+_JOIN_QUANTILE, _MIN_LAG, _NUM_DISTANT_PAIRS = 0.9, 3, 2000
 # More units than this on the smaller side add cost and no power, so they are bundled.
 _MAX_UNITS = 256
 _ROTATION_UNITS = 1000
@@ -35,11 +38,15 @@ _MIN_COLUMNS = 64
 
 @dataclasses.dataclass(frozen=True)
 class Units:
-    """The resampling unit of each sentence, numbered from 0 on each side; `scheme` says what the units are."""
+    """The resampling unit of each sentence, numbered from 0 on each side; `scheme` says what the units are.
+
+    `are_joined` says that blocks were joined until few documents straddle two.
+    """
 
     scheme: str
     source: Int[np.ndarray, " source_sentences"]
     target: Int[np.ndarray, " target_sentences"]
+    are_joined: bool = False
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -48,7 +55,8 @@ class Units:
     def restricted(self, source_rows: np.ndarray, target_rows: np.ndarray) -> "Units":
         """Returns the units of only these sentences, numbered anew."""
         kept = self.source[source_rows], self.target[target_rows]
-        return Units(self.scheme, *(np.unique(side, return_inverse=True)[1] for side in kept))
+        source, target = (np.unique(side, return_inverse=True)[1] for side in kept)
+        return dataclasses.replace(self, source=source, target=target)
 
 
 def num_splits(first: int, second: int) -> int:
@@ -67,7 +75,7 @@ def _capped(units: Units, rng: np.random.Generator) -> Units:
     """Bundles units on both sides until the smaller side has at most `_MAX_UNITS`."""
     per_bundle = math.ceil(min(units.sizes) / _MAX_UNITS)
     source, target = (_bundled(side, (side.max() + 1) // per_bundle, rng) for side in (units.source, units.target))
-    return Units(units.scheme, source, target)
+    return dataclasses.replace(units, source=source, target=target)
 
 
 def _documents(source: np.ndarray, target: np.ndarray, rng: np.random.Generator) -> Units:
@@ -98,7 +106,42 @@ def _blocks(source: CorpusFeatures, target: CorpusFeatures, min_units: int, min_
         num_in_smaller += 1
 
 
-def _has_enough_documents(documents: np.ndarray, min_units: int) -> bool:
+def _joined(blocks: Units, source: CorpusFeatures, target: CorpusFeatures, rng: np.random.Generator) -> Units:
+    """Joins neighbouring blocks that share unusually many rare words, as two parts of one document do.
+
+    Similarity is the cosine of inverse document frequencies, less its median between a side's distant blocks. Without
+    that, a side from another domain would be joined into one block.
+    """
+    sides = blocks.source, blocks.target
+    words = aligned(source.words, target.words)
+    present = scipy.sparse.vstack([own.by_unit(side, side.max() + 1) for own, side in zip(words, sides, strict=True)])
+    spread = present.sign().sum(axis=0)
+    vectors = present.sign().multiply(np.log(present.shape[0] / np.maximum(spread, 1)) * (spread > 1)).tocsr()
+    vectors = vectors.multiply(1 / np.maximum(np.sqrt(vectors.power(2).sum(axis=1)), 1e-9)[:, None]).tocsr()
+
+    neighbours, distant = [], []
+    for own in (vectors[: blocks.sizes[0]], vectors[blocks.sizes[0] :]):
+        size = own.shape[0]
+        if size**2 <= 2 * _NUM_DISTANT_PAIRS:
+            first, second = np.triu_indices(size, _MIN_LAG)
+        else:
+            first = rng.integers(size, size=_NUM_DISTANT_PAIRS)
+            second = (first + rng.integers(_MIN_LAG, size - _MIN_LAG, len(first))) % size
+        similarities = own[first].multiply(own[second]).sum(axis=1)
+        baseline = np.median(similarities) if len(similarities) else 0
+        neighbours.append(own[:-1].multiply(own[1:]).sum(axis=1) - baseline)
+        distant.append(similarities - baseline)
+    if not any(map(len, distant)):
+        return blocks
+    threshold = np.quantile(np.concatenate(distant), _JOIN_QUANTILE) + 1e-9
+    in_source, in_target = (
+        np.cumsum([0, *(near <= threshold)])[side] if features.is_clustered else side
+        for features, near, side in zip((source, target), neighbours, sides, strict=True)
+    )
+    return Units(blocks.scheme, in_source, in_target, are_joined=source.is_clustered or target.is_clustered)
+
+
+def has_enough_documents(documents: np.ndarray, min_units: int) -> bool:
     """Returns whether a side has `min_units` documents, none of which dominates it."""
     sizes = np.bincount(documents)
     return len(sizes) >= min_units and sizes.max() <= _LARGEST_DOCUMENT * sizes.sum()
@@ -118,7 +161,7 @@ def choose_units(
     rng = np.random.default_rng(options.seed)
     if source.documents is not None and target.documents is not None:
         documents = _documents(source.documents, target.documents, rng)
-        usable = all(_has_enough_documents(side, min_units) for side in (source.documents, target.documents))
+        usable = all(has_enough_documents(side, min_units) for side in (source.documents, target.documents))
         usable = usable and num_splits(*documents.sizes) >= _MIN_DOCUMENT_SPLITS
         if scheme == "documents" or (scheme == "auto" and usable):
             return _capped(documents, rng)
@@ -129,7 +172,9 @@ def choose_units(
         )
     if scheme == "sentences" or (scheme == "auto" and not (source.is_clustered or target.is_clustered)):
         return _capped(Units("sentences", np.arange(len(source)), np.arange(len(target))), rng)
-    return _capped(_blocks(source, target, min_units, min_splits), rng)
+    blocks = _blocks(source, target, min_units, min_splits)
+    # Blocks that allow very small p-values are shorter than documents.
+    return _capped(_joined(blocks, source, target, rng) if min_splits > MIN_SPLITS else blocks, rng)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from jaxshift.advice.monitor_state import Batch
+from jaxshift.advice.monitor_state import METHOD, Batch
 from jaxshift.advice.monitoring import Monitoring
-from jaxshift.errors import plural
+from jaxshift.errors import percent, plural
 from jaxshift.report import charts, wording
 from jaxshift.report.layout import SHIFT_TONES, Cell, Chart, Headline, Styled, Table, View
 from jaxshift.shift.options import TESTS
@@ -31,16 +31,21 @@ def _batch_headline(batch: Batch) -> Headline:
 def _trend(history: Sequence[Batch], name: str) -> Chart:
     tested = ((batch, batch.tests[name]) for batch in history if name in batch.tests)
     observations = [
-        charts.Observation(f"{batch.number}: {batch.name}", test.distance, test.interval, bool(test.alarm))
+        charts.Observation(
+            f"{batch.number}: {batch.name}", test.distance, test.interval, bool(test.alarm), batch.method != METHOD
+        )
         for batch, test in tested
     ]
-    return Chart(f"Distance in {name}", "", charts.Trend.of(name, observations))
+    is_mixed = any(observation.is_outdated for observation in observations)
+    remark = "Hollow points are from an earlier release, and not comparable with the rest." if is_mixed else ""
+    return Chart(f"Distance in {name}", remark, charts.Trend.of(name, observations))
 
 
 def _history_row(batch: Batch, tests: Sequence[str]) -> list[Cell]:
     distances = (f"{batch.tests[name].distance:.3f}" if name in batch.tests else "-" for name in tests)
     time = batch.time[:16].replace("T", " ")
-    return [str(batch.number), batch.name, time, f"{batch.num_sentences:,}", *distances, _alarm_cell(batch.alarm)]
+    number = f"{batch.number}{'' if batch.method == METHOD else ' †'}"
+    return [number, batch.name, time, f"{batch.num_sentences:,}", *distances, _alarm_cell(batch.alarm)]
 
 
 def monitoring(result: Monitoring) -> View:
@@ -51,12 +56,13 @@ def monitoring(result: Monitoring) -> View:
         for name, test in batch.tests.items()
     ]
     num_alarms = sum(old.alarm is True for old in result.history)
+    repeats = f", {percent(batch.near_copies)} of them repeats" if batch.near_copies else ""
     return View(
         title=result.target,
         headline=_batch_headline(batch),
         facts=[
             ("source", result.source),
-            ("batch", f"{result.target}, {plural(batch.num_sentences, 'sentence')}"),
+            ("batch", f"{result.target}, {plural(batch.num_sentences, 'sentence')}{repeats}"),
             ("so far", f"{plural(num_alarms, 'alarm')} in {len(result.history):,}, kept in {result.state}"),
         ],
         warnings=result.warnings,
@@ -74,6 +80,7 @@ def monitoring(result: Monitoring) -> View:
         footnotes=[
             f"An alarm needs an interval above 0 and p ≤ {batch.threshold:.2g}, which holds the chance of any "
             f"false one among {result.horizon:,} batches to {result.alpha:.3g}.",
+            *([f"† {result.change_of_method}"] if result.change_of_method else []),
             *result.notes,
         ],
     )

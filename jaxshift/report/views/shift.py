@@ -19,8 +19,8 @@ _RESAMPLING = {
     "rotation": "by rotation",
 }
 _CORRECTED = (
-    "Distances are corrected for sample size and for clustering in documents, so that two samples of one corpus score "
-    "near 0."
+    "Distances are corrected for sample size, clustering in documents, repeats and typography, so that two samples of "
+    "one corpus score near 0."
 )
 _NUM_WORDS = 8
 
@@ -100,6 +100,16 @@ def _findings(result: Comparison) -> Iterator[tuple[str, str]]:
     if source.subwords_per_word is not None and target.subwords_per_word is not None:
         length += f", subwords a word {source.subwords_per_word:.2f} → {target.subwords_per_word:.2f}"
     yield "Length", length
+    if drivers.typography:
+        changes = (f"{variant.name} {change(variant.source, variant.target)}" for variant in drivers.typography)
+        yield "Typography", f"sentences with {', '.join(changes)}; not counted as shift"
+    if any(side.near_copies for side in drivers.repeats.values()):
+        before, after = drivers.repeats["source"], drivers.repeats["target"]
+        largest = f"largest group {before.largest_group:,} → {after.largest_group:,}"
+        yield "Repeats", f"copies and near-copies {change(before.near_copies, after.near_copies)}, {largest}"
+        for role, texts in result.quotes.most_repeated.items() if result.quotes else ():
+            if drivers.repeats[role].flood:
+                yield f"Most repeated in {role}", texts[0]
     if drivers.shared_sentences:
         yield "On both sides", plural(drivers.shared_sentences, "target sentence")
 
@@ -141,6 +151,7 @@ def _quoted(quotes: Quotes, shifted: bool | None) -> Iterator[list[Section]]:
         "Target sentences least like the source": quotes.least_source_like,
         "Target sentences most like the source": quotes.most_source_like,
         "Sentences on both sides": quotes.shared_sentences,
+        **{f"Most repeated in the {role}": texts for role, texts in quotes.most_repeated.items()},
     }
     yield [Table(title, (), [[text] for text in texts], terminal_rows=0) for title, texts in sentences.items()]
 
@@ -171,6 +182,9 @@ def _method(result: Comparison) -> Table:
 def _footnotes(result: Comparison) -> Iterator[str]:
     if result.resampling:
         yield f"Resampled {_RESAMPLING[result.resampling]}, {plural(result.options.num_resamples, 'time')}."
+    counted = [side.num_counted for side in result.drivers.repeats.values()]
+    if counted and sum(counted) < sum(corpus.num_sentences for corpus in result.corpora.values()):
+        yield f"Counted repeats once, which left {counted[0]:,} + {counted[1]:,} sentences."
     if result.encoder:
         test = result.tests["embeddings"]
         yield f"Embedded {test.num_source:,} + {test.num_target:,} sentences with {result.encoder['name']}."
