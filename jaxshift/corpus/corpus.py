@@ -9,7 +9,7 @@ from typing import Self, overload
 
 from jaxshift.corpus import segmentation
 from jaxshift.corpus.sentence import Sentence
-from jaxshift.corpus.tags import are_bare, spans_from_tags
+from jaxshift.corpus.tags import are_bare, model_tags, spans_from_tags
 from jaxshift.corpus.type_names import unify_type_names
 from jaxshift.errors import InputError, plural, quote
 
@@ -78,8 +78,12 @@ class Corpus:
                 raise InputError(f"Sentence {index} has {len(words)} tokens but {len(row)} tags. Give one tag a token.")
             if any(tag.isdigit() or not tag for tag in row):
                 raise InputError(f"tags[{index}] is {quote(row)}. Give the tags' names, such as O and B-PER, not ids.")
-        bare = bool(are_bare(tag for row in tags for tag in row))
-        spans = (spans_from_tags(row, bare=bare) for row in tags)
+        written = list(dict.fromkeys(tag for row in tags for tag in row))
+        if written and not model_tags(written):
+            raise InputError(f"The tags are ids, such as {quote(written[0])}. Give their names, such as O and B-PER.")
+        names = dict(zip(written, model_tags(written), strict=True))
+        bare = bool(are_bare(names[tag] for row in tags for tag in row))
+        spans = (spans_from_tags([names[tag] for tag in row], bare=bare) for row in tags)
         return cls(list(map(Sentence, map(tuple, tokens), spans, ids)), name)
 
     @classmethod

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from jaxshift.corpus import formats
 from jaxshift.corpus.containers import frames, json_values, tables, workbook
 from jaxshift.corpus.containers.rows import Rows
-from jaxshift.corpus.formats import conll_layout
+from jaxshift.corpus.formats import conll_layout, parallel
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.origin import locating_errors
 from jaxshift.corpus.sentence import Sentence
@@ -62,6 +62,8 @@ def _foreign_kind(file: TextFile) -> tuple[str, str] | None:
         return None
     if found := _opening(file):
         return found
+    if parallel.holds_tags(lines):
+        raise file.error(conll_layout.ONLY_TAGS)
     has_tags = sum(len(_INLINE_TAG.findall(line)) for line in lines) > sum(len(line.split()) for line in lines) / 2
     if has_tags or 4 * sum(bool(_INLINE_MARKUP.search(line)) for line in lines) > len(lines):
         return "words with inline tags", _COLUMNS

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from etils import epath
 
@@ -19,9 +19,18 @@ _NOT_DATA = re.compile(
 )
 
 
-def _natural_order(path: epath.Path) -> list[str | int]:
+def natural_order(path: epath.Path | str) -> list[str | int]:
     """Puts doc2 before doc10, since neighbours matter to the tests."""
     return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"([0-9]+)", str(path)))]
+
+
+def is_data(name: str) -> bool:
+    return not (name.startswith((".", "~$")) or _NOT_DATA.fullmatch(name))
+
+
+def skipped_note(skipped: Sequence[str]) -> str:
+    names = ", ".join(skipped[:3]) + (", …" if len(skipped) > 3 else "")
+    return f"Skipped {plural(len(skipped), 'file')} as hidden or not data: {names}."
 
 
 def _walk(path: epath.Path, skipped: list[str], above: frozenset[str] = frozenset()) -> Iterator[epath.Path]:
@@ -30,8 +39,8 @@ def _walk(path: epath.Path, skipped: list[str], above: frozenset[str] = frozense
         return
     if (real := os.path.realpath(path)) in above:
         return  # A link back to a folder that is being read.
-    for child in sorted(path.iterdir(), key=_natural_order):
-        if child.name.startswith((".", "~$")) or _NOT_DATA.fullmatch(child.name):
+    for child in sorted(path.iterdir(), key=natural_order):
+        if not is_data(child.name):
             skipped.append(child.name)
         else:
             yield from _walk(child, skipped, above | {real})
@@ -49,7 +58,7 @@ def _matches(argument: str) -> list[epath.Path]:
         found = [epath.Path(match) for match in glob.glob(os.fspath(path), recursive=True)]
     if not found:
         raise InputError(f"{argument}: matches no file. Check the pattern, and the folder that it starts from.")
-    return sorted(found, key=_natural_order)
+    return sorted(found, key=natural_order)
 
 
 def find_files(argument: str, data_dir: PathLike | None, notes: list[str]) -> tuple[list[epath.Path], bool]:
@@ -78,6 +87,5 @@ def find_files(argument: str, data_dir: PathLike | None, notes: list[str]) -> tu
     if in_catalog and catalog.has_distant_labels(argument.removeprefix("corpus:")):
         notes.append("The train split's labels are distant (machine-made); score only against dev and test.")
     if skipped and not in_catalog:
-        names = ", ".join(skipped[:3]) + (", …" if len(skipped) > 3 else "")
-        notes.append(f"Skipped {plural(len(skipped), 'file')} as hidden or not data: {names}.")
+        notes.append(skipped_note(skipped))
     return files, files != roots if in_catalog else len(files) > 1

@@ -37,7 +37,7 @@ WRAPPER_KEYS = (
     *("entities", "namedentities", "extractedentities", "ents", "spans", "mentions", "extractions", "annotations"),
     *("ner", "labels", "output", "result", "results", "answer", "response", "data", "items"),
 )
-_SCORE_KEYS = ("score", "confidence", "confidencescore", "probability")
+SCORE_KEYS = ("score", "confidence", "confidencescore", "probability")
 _REMARK_KEYS = ("text", "input", "sentence", "id", "reasoning", "explanation", "notes", "note", "comment")
 _FIX = 'Give a list such as [{"text": "Oslo", "type": "LOC"}], or lists by type, such as {"LOC": ["Oslo"]}.'
 _THINKING = re.compile(r"<(think|thinking)>.*?</\1>", re.DOTALL)
@@ -91,8 +91,13 @@ def fields_of(item: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def score_of(fields: Mapping[str, Any]) -> float | None:
-    score = next((fields[key] for key in _SCORE_KEYS if key in fields), None)
+    score = next((fields[key] for key in SCORE_KEYS if key in fields), None)
     return score if isinstance(score, int | float) and 0 <= score <= 1 else None
+
+
+def is_written_out(answer: str) -> bool:
+    """Returns whether a string sets out to give a list or an object, well formed or not."""
+    return "```" in answer or _OPENING.search(answer) is not None
 
 
 def decode(answer: str) -> Any:

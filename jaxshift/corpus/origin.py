@@ -30,6 +30,7 @@ class Origin:
         notes: What its reader assumed, in order and without repeats.
         counts: What its reader repaired or left out. Those of a corpus's files add up.
         used: The reading options that had an effect on it.
+        could_be_prose: Whether it was only guessed to be a table, so that --format=text may be what it needs.
     """
 
     def __init__(self, name: str) -> None:
@@ -37,6 +38,7 @@ class Origin:
         self.notes: list[str] = []
         self.counts = Counts()
         self.used: set[str] = set()
+        self.could_be_prose = False
 
     def note(self, text: str) -> None:
         if text not in self.notes:

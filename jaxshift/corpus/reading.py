@@ -1,16 +1,17 @@
 """Reads a corpus argument as a stream of sentences, or into one `Corpus`."""
 
+import collections
 import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, cast
 
-from jaxshift.corpus import detection, formats
+from jaxshift.corpus import archives, detection, formats
 from jaxshift.corpus.blocks import Block
 from jaxshift.corpus.containers import frames
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.formats import brat
+from jaxshift.corpus.formats import brat, parallel
 from jaxshift.corpus.locations import find_files
 from jaxshift.corpus.options import COLUMN_OPTIONS, ReadOptions
 from jaxshift.corpus.origin import Origin
@@ -48,8 +49,7 @@ class CorpusStream:
         self._block_notes: list[str] = []
         self.formats: set[str] = set()
         self._options, self._num_unwanted = options, 0
-        paths, self._files_are_documents = find_files(argument, options.data_dir, self._origin.notes)
-        self._paths = brat.without_paired_annotations(paths)
+        self._paths, self._files_are_documents = find_files(argument, options.data_dir, self._origin.notes)
 
     @property
     def notes(self) -> list[str]:
@@ -88,21 +88,38 @@ class CorpusStream:
         """Yields the same sentences, left in blocks where the format allows. See `parse_blocks`."""
         return self._items(as_blocks=True)
 
-    def _items(self, *, as_blocks: bool) -> Iterator[Sentence | Block]:
+    def _files(
+        self, files: list[TextFile], are_documents: bool, folder: str = ""
+    ) -> Iterator[tuple[TextFile, str, bool]]:
+        """Yields each file that has words, its name among several, and whether it is a document. A zip is a folder."""
+        files = parallel.paired(brat.without_paired_annotations(files), self._options)
         # Documents are named from below the folder that all the files share.
-        levels = zip(*(path.parts for path in self._paths), strict=False)
+        levels = zip(*(file.path.parts for file in files), strict=False)
         depth = len(list(itertools.takewhile(lambda parts: len(set(parts)) == 1, levels)))
+        is_alone, waiting = len(files) == 1, collections.deque(files)
+        del files, levels  # A file keeps its first lines for as long as it lives.
+        while waiting:
+            file = waiting.popleft()
+            name = folder if is_alone else "/".join(filter(None, [folder, *file.path.parts[depth:]]))
+            if archives.matches(file):
+                yield from self._files(archives.members(file, self._origin), True, name)
+            else:
+                yield file, name, are_documents
+
+    def _items(self, *, as_blocks: bool) -> Iterator[Sentence | Block]:
         self._origin.counts.clear()
-        for path in self._paths:
-            file, num_unwanted = TextFile(path, self._options.encoding), self._num_unwanted
+        encoding = self._options.encoding
+        for file, name, is_document in self._files(
+            [TextFile(path, encoding) for path in self._paths], self._files_are_documents
+        ):
+            num_unwanted = self._num_unwanted
             rows: Iterator[Sentence | Block]
             format, rows = detection.read_file(file, self._options)
             blocks = formats.FORMATS[format].blocks
             if as_blocks and blocks:
                 rows = blocks(file, self._options)
-            if len(self._paths) > 1:
-                name = "/".join(path.parts[depth:])
-                rows = (_in_file(row, name, self._files_are_documents) for row in rows)
+            if name:
+                rows = (_in_file(row, name, is_document) for row in rows)
             if (first := next(rows, None)) is None:
                 file.count("Skipped {}.", "empty file", self._num_unwanted == num_unwanted)
             else:

@@ -1,4 +1,7 @@
-"""Converts between spans and tags (IO, IOB1, IOB2, BIOES, BILOU, bare types), and reads a file's tag column."""
+"""Converts between spans and tags (IO, IOB1, IOB2, BIOES, BILOU, bare types), and decides what is a type.
+
+Files, the labels of spans and a model's `id2label` all go by the functions here, so that a tag never becomes a type.
+"""
 
 import collections
 import copy
@@ -15,16 +18,24 @@ from jaxshift.errors import InputError, quote
 
 OVERLAP_NOTE = "Left out {} overlapping a longer one; JSON lines keeps all."
 OUTSIDE = frozenset({"O", "o"})
+# Other spellings of O. They mean it only where neither O nor a blank does; elsewhere OTHER may be a type.
+_SPELT_OUTSIDE = frozenset({"0", "other", "others", "out", "outside", "none", "null", "no_entity", "not_entity"})
+# The tags of special tokens and padding. X, for a word's later subwords, is one too where types have prefixes.
+_SPECIAL = re.compile(r"(?i:[\[<]/?(cls|sep|pad|unk|mask|s|bos|eos|start|stop|end)[\]>])|_?PAD_?|IGN(ORE)?")
 # A type may hold hyphens, so only the first one separates. M, for middle, is what Chinese corpora call I.
-_PREFIXED = re.compile(r"([BIMESLU])[-_](.+)", re.IGNORECASE)
-_SUFFIXED = re.compile(r"(.+)-([BIMES])")
+_PREFIXED = re.compile(r"((?i:[BIMESLU](?=[-_]))|[BIMESLU](?=:)).(.+)")
+_SUFFIXED = re.compile(r"(.+)(?:-|_(?=[BI]))([BIMES])")
+_STACKED = re.compile(r"[|;,+#/] *([BIESLU][-_:][A-Z]|O$)|^O[|;,+#/]")
 _UNTYPED = frozenset("BIES")
 _PREFIX_PAIRS = {(first, last): first + last for first in "BIMESLU" for last in "BIMESLU"}
 # Placeholders for O. They mean it only where O itself is never written; elsewhere a tag has gone missing.
 BLANKS = frozenset({"", "_", "-", "*"})
 _USUAL_TYPES = {name.lower(): name for name in ("PER", "LOC", "ORG", "MISC")}
-_ID = re.compile(r"-?[0-9]{1,9}(\.0)?")
+# transformers calls an id that has no name LABEL_0.
+_ID = re.compile(r"(?:LABEL_)?(-?[0-9]{1,9})(\.0)?")
 _MAX_CACHED = 10_000
+_IGNORED_ID = -100
+_SUBWORDS = "the tag {} marks a subword or a special token. Give whole words, each with its first subword's tag."
 
 
 def _position_and_type(tag: str) -> tuple[str, str] | None:
@@ -40,18 +51,53 @@ def is_tag(value: str) -> bool:
     return value in OUTSIDE or _position_and_type(value) is not None
 
 
+def shows_prefixes(tags: Iterable[str]) -> bool:
+    """Returns whether some tag cannot be a bare type: `B-PER`, or `B-cell` beside `I-cell`."""
+    parsed = {tag: found for tag in set(tags) if tag not in _UNTYPED and (found := _position_and_type(tag))}
+    meanings = set(parsed.values())
+    return any(
+        (tag[0] == position and position in "BI" and _PREFIXED.fullmatch(tag) and label[0].isupper())
+        or (position == "B" and ("I", label) in meanings)
+        for tag, (position, label) in parsed.items()
+    )
+
+
 def are_bare(tags: Iterable[str]) -> bool | None:
-    """Returns whether most tags are plain type names; None if all are `O`."""
+    """Returns whether the tags are plain type names; None if all are `O`."""
     counts = collections.Counter(tags)
-    for tag in OUTSIDE:
-        del counts[tag]
-    return 2 * sum(count for tag, count in counts.items() if is_tag(tag)) < counts.total() if counts else None
+    counts = collections.Counter({tag: n for tag, n in counts.items() if parse_tag(tag, True)[1] is not None})
+    if not counts:
+        return None
+    return not shows_prefixes(counts) and 2 * sum(n for tag, n in counts.items() if is_tag(tag)) < counts.total()
+
+
+def spelt_outside(tags: Iterable[str]) -> str | None:
+    """Returns the tag, such as `OTHER` or `0`, that stands for `O` among tags that have no `O` and no blank."""
+    counts = collections.Counter(tags)
+    if (OUTSIDE | BLANKS) & counts.keys() or are_ids(counts):
+        return None
+    return next((tag for tag, _ in counts.most_common() if tag.casefold() in _SPELT_OUTSIDE), None)
+
+
+def check_single(tag: str) -> None:
+    if _STACKED.search(tag):
+        raise InputError(f"{quote(tag)} is several tags on one token. Keep one, or give each layer a column.")
+
+
+def model_tags(names: Sequence[str]) -> tuple[str, ...]:
+    """Returns a model's tags from the names of its ids, with `O` spelt so; nothing if they are only ids again."""
+    if are_ids(names):
+        return ()
+    outside = spelt_outside(names)
+    for name in names:
+        check_single(name)
+    return tuple("O" if name == outside else name for name in names)
 
 
 @functools.lru_cache(maxsize=4096)
 def parse_tag(tag: str, bare: bool) -> tuple[str, str | None]:
-    """Returns a tag's prefix, and its type unless it is `O`."""
-    if tag in OUTSIDE:
+    """Returns a tag's prefix, and its type if it has one. A model's tags for padding and subwords have none."""
+    if tag in OUTSIDE or _SPECIAL.fullmatch(tag) or (not bare and (tag == "X" or _ID.fullmatch(tag))):
         return "O", None
     position, label = (None if bare else _position_and_type(tag)) or ("I", tag)
     return position, sys.intern(label)
@@ -98,8 +144,9 @@ def tags_from_spans(spans: Iterable[Span], length: int) -> tuple[list[str], int]
 
 
 def as_id(value: Any) -> int | None:
-    """Returns the number in `3`, `3.0` or `"3"`."""
-    return int(float(value)) if type(value) in (int, float, str) and _ID.fullmatch(str(value).strip()) else None
+    """Returns the number in `3`, `3.0`, `"3"` or `"LABEL_3"`."""
+    match = _ID.fullmatch(str(value).strip()) if type(value) in (int, float, str) else None
+    return int(match[1]) if match else None
 
 
 def are_ids(values: Iterable[Any]) -> bool:
@@ -123,8 +170,11 @@ class TagReader:
         self._has_ids = are_ids(counts) if counts else bool(sample)
         if self._has_ids:
             counts = collections.Counter((self._names or {}).values())
-        self._blank_is_outside = not self._has_ids and not OUTSIDE & counts.keys()
-        self.bare = are_bare(tag for tag in counts.elements() if tag not in BLANKS)
+        self._for_outside = set() if self._has_ids or OUTSIDE & counts.keys() else set(BLANKS)
+        self._for_outside.update(filter(None, [spelt_outside(counts)]))
+        counts = collections.Counter({tag: n for tag, n in counts.items() if tag not in self._for_outside | BLANKS})
+        self.bare = are_bare(counts.elements())
+        self._example = next((tag for tag, _ in counts.most_common() if shows_prefixes([tag])), "B-TYPE")
         self._known: dict[Hashable, str] = {}
         self._spellings: dict[str, str] = {}
         # A lower-case prefix shows that the whole tag lost its capitals, so other spellings go first.
@@ -156,18 +206,31 @@ class TagReader:
         tag = "" if value is None else value.strip() if isinstance(value, str) else None
         if tag in OUTSIDE:
             return "O"
-        if tag in BLANKS and self._blank_is_outside:
+        if tag in self._for_outside:
             self._origin.note(f"Read {repr(tag) if tag else 'an empty tag'} as O.")
             return "O"
-        if not tag or tag in BLANKS or as_id(tag) is not None or (self.bare is False and not is_tag(tag)):
+        if not tag or tag in BLANKS or as_id(tag) is not None:
             raise InputError(f"{quote(value)} is not a tag like the others. Write O, B-TYPE or I-TYPE.")
+        self._check(tag)
         prefix, label = parse_tag(tag, bool(self.bare))
         if (usual := self._spelling(tag)) == label:
             return tag
         self._origin.note(f"Read the type {label!r} as {usual!r}.")
         return usual if self.bare else f"{prefix}-{usual}"
 
+    def _check(self, tag: str) -> None:
+        """Raises for what must not become a type."""
+        check_single(tag)
+        if parse_tag(tag, self.bare is not False)[1] is None:
+            raise InputError(_SUBWORDS.format(repr(tag)))
+        if self.bare is False and not is_tag(tag):
+            raise InputError(f"{quote(tag)} is not a tag like the others. Write O, or a tag like {self._example}.")
+        if self.bare and shows_prefixes([tag]):
+            raise InputError(f"{quote(tag)} has a prefix, and the tags before it have none. Write all alike.")
+
     def _name(self, number: int) -> str:
+        if number == _IGNORED_ID:
+            raise InputError(_SUBWORDS.format(number))
         if not self._names:
             raise InputError("the tags are ids, and nothing names them. List them in order: --tag_names=O,B-PER,...")
         if number not in self._names:

@@ -53,12 +53,19 @@ class TextFile(Origin):
     Attributes:
         path: Where it is.
         encoding: Its encoding, if the user named one.
+        tags: The file that holds its words' tags, if they are apart.
     """
 
     def __init__(self, path: epath.Path, encoding: str | None = None) -> None:
         super().__init__(str(path))
         self.path, self.encoding = path, encoding
+        self.tags: TextFile | None = None
         self._all_lines: list[str] | None = None
+
+    def beside(self, name: str) -> "TextFile | None":
+        """Returns the file of that name in the same folder, if there is one."""
+        path = self.path.parent / name
+        return TextFile(path, self.encoding) if path.exists() else None
 
     def is_named(self, *extensions: str) -> bool:
         return re.sub(r"\.(gz|bz2|xz)$", "", self.path.name.lower()).endswith(extensions)

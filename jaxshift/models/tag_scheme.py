@@ -61,6 +61,9 @@ class TagScheme:
             for name in (None, *self.types)
             if (prefix, name) in self._known
         }
+        # The tags of padding and subwords have no type either, but no word is to learn them.
+        if "O" in self.indices:
+            self._by_place["O"] = self.indices["O"]
 
     def encode(self, spans: Iterable[Span], length: int) -> list[int]:
         """Returns the index of each word's tag. Of overlapping entities, the longest stays.

@@ -175,7 +175,7 @@ def test_a_bad_file_gets_its_place_and_cause(read_text, content, message):
     "text",
     [
         "Fans NNS\ncheered VBD\n. .\n\nIt PRP\nrained VBD\n",
-        "Fans/O cheered/O in/O Oslo/B-LOC\n",
+        "Fans cheered in <ENAMEX TYPE=LOC>Oslo</ENAMEX> today\n",
         "Fans\tNNS\ncheered\tVBD\n\nIt\tPRP\n",
         "TRAIN = [\n('Mara left', {'entities': []})]\n",
         "#FORMAT=WebAnno TSV 3.3\n\n1-1\t0-4\tMara\tPER\n",

@@ -37,7 +37,8 @@ def test_each_sample_file_has_its_listed_result(name, read_text):
     corpus = jaxshift.read(INPUTS / name)
     found = [list(entity) for entity in entities(corpus)] if corpus.labelled else None
     assert (len(corpus), found) == (case["num_sentences"], case["entities"])
-    assert read_text((INPUTS / name).read_bytes(), "no_extension") == corpus
+    if (INPUTS / name).is_file():
+        assert read_text((INPUTS / name).read_bytes(), "no_extension") == corpus
 
 
 def results(char_spans, **more):
@@ -150,20 +151,20 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(read_text, rows, messa
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([{"text": "Mara left", "entities": [{"text": "Mara", "type": "PER"}]}], "not read"),
+        ([{"text": "Mara left", "entities": [{"first": 0, "kind": "PER"}]}], "not read"),
         ([{"text": "Nothing here at all"}] * 1001 + ROWS["doccano"], ":1002: has entities"),
         ([{"text": "Nothing here at all"}] * 1001 + [{"text": "a", "ner_tags": ["O"]}], ":1002: has entities"),
         ([{"tokens": ["a"]}] * 1001 + ROWS["hf"], ":1002: has labels"),
-        ([{"tokens": ["Mara"], "entities": [{"start": 0, "end": 1, "type": "PER"}]}], "not read"),
+        ([{"tokens": ["Mara"], "entities": [{"start": 0, "end": 1}]}], "not read"),
         (
-            table(text=TEXTS, label=[[[a, b - 1, label] for a, b, label in char_spans] for char_spans in OFFSETS]),
+            table(text=TEXTS, label=[[[a + 1, b - 1, label] for a, b, label in char_spans] for char_spans in OFFSETS]),
             "inside a word",
         ),
         ([{"text": "Mara left", "label": [{"start": 0, "end": 4, "label": "X", "text": "Zoë"}]}], "is given as 'Zoë'"),
         ([{"text": "Mara left", "label": [[4, 0, "PER"]]}], "does not lie within"),
         ([{"sentences": TOKENS, "ner": [[], [[2, 2, "ORG"]]]}], "does not lie within its sentence"),
         ([*ROWS["doccano"], {"body": TEXTS[0], "label": []}], "--text_column|has no text under"),
-        ([{"text": "Mara left", "label": {"PER": {"Mara": [[0, 3]]}}}], "not read"),
+        ([{"text": "Mara left", "label": {"PER": {"Mara": [[0]]}}}], "not read"),
         (PAIRS[0], "a word and its tag"),
     ],
 )

@@ -168,10 +168,10 @@ def test_unknown_keys_travel_in_meta(read_text):
         ('{"tokens": []}', "no list of strings"),
         ('{"tokens": ["a", 1]}', "no list of strings"),
         ('{"tokens": ["a"], "version": 2}', "Upgrade jaxshift"),
-        ('{"tokens": ["a"], "spans": null, "entities": [[0, 1, "X"]]}', "entities"),
+        ('{"tokens": ["a"], "spans": null, "entities": [[0, 1]]}', "entities"),
         ('{"tokens": ["a"], "spans": [{"start": 0, "end": 2, "label": "X"}]}', "does not lie within"),
         ('{"tokens": ["a"], "spans": [{"start": 0, "end": 0, "label": "X"}]}', "does not lie within"),
-        ('{"tokens": ["a"], "spans": [[0, 1, "X"]]}', "lacks a label"),
+        ('{"tokens": ["a"], "spans": [{"start": 0, "end": 1}]}', "lacks a label"),
         ('{"tokens": ["a"], "spans": [{"start": 0, "end": 1, "label": "X", "score": NaN}]}', "score"),
         ('{"tokens": ["a"], "text": "a", "offsets": [[0, 2]]}', "offsets"),
         ('{"tokens": ["a"], "subwords": []}', "subwords"),
@@ -185,7 +185,7 @@ def test_a_bad_row_gets_its_line_and_cause(read_text, row, message):
         read_text('{"tokens": ["fine"]}\n\n' + row)
 
 
-SAMPLES = {path.name: path.read_bytes() for path in (STORED, *sorted((FIXTURES / "inputs").iterdir()))} | {
+SAMPLES = {path.name: path.read_bytes() for path in (STORED, *sorted((FIXTURES / "inputs").rglob("*.*")))} | {
     "i2b2": test_annotated_files.I2B2.encode(),
     "ontonotes": test_annotated_files.ontonotes().encode(),
     "workbook": test_tables.workbook(data=test_tables.TABLES["words"][0]),

@@ -192,10 +192,10 @@ def test_the_sheet_is_found_or_named(read_text):
     assert content(read_text(workbook(Train=rows[:3], Test=rows), sheet="test")) == EXPECTED
 
 
-def test_an_archive_is_no_workbook(read_text):
+def test_a_document_is_no_workbook(read_text):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        archive.writestr("admin.jsonl", "{}")
-    with pytest.raises(InputError, match="Unpack it"):
+        archive.writestr("[Content_Types].xml", "<Types/>")
+    with pytest.raises(InputError, match="is a document"):
         read_text(data.getvalue())
 
 

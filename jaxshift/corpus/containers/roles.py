@@ -6,14 +6,14 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 
-from jaxshift.corpus.tags import OUTSIDE, is_tag
+from jaxshift.corpus.tags import BLANKS, OUTSIDE, are_ids, is_tag, shows_prefixes, spelt_outside
 
 # The usual names of each kind of column, best evidence first.
 TEXT = (
     *("text", "sentence", "content", "body", "message", "tweet", "review", "comment", "description", "abstract"),
     *("paragraph", "utterance", "post", "note", "document", "texts", "sentences", "full_text", "raw_text", "data"),
 )
-WORD = ("tokens", "words", "token", "word", "form", "str_words")
+WORD = ("tokens", "words", "token", "word", "form", "str_words", "tokenized_text")
 TAG = (
     *("ner_tags", "ner_tag", "ner_labels", "ner_label", "ner", "ne", "bio", "iob", "iob2", "bio_tags", "bio_tag"),
     *("tags", "tag", "labels", "label", "word_labels", "entity", "entity_type", "entity_tag", "iob_tag"),
@@ -26,6 +26,7 @@ DOCUMENT = ("document", "document_id", "doc_id", "doc_key", "docid", "doc")
 SPANS = ("entities", "spans", "ents", "label", "labels", "annotations", "annotation", "ner", "mentions")
 KNOWN = frozenset({*TEXT, *WORD, *TAG, *SENTENCE, *DOCUMENT, *SPANS, "id"})
 _PHRASE_CHUNKS = frozenset({"NP", "VP", "PP"})
+_PARTS_OF_SPEECH = frozenset({"NN", "NNP", "NNS", "VBD", "NOUN", "PROPN", "VERB"})
 _NUMBERED = re.compile(r"[\w.:#\-]*\d[\w.:\-]*")
 _MAX_BARE_TYPES = 200
 _MIN_SAMPLE = 4
@@ -48,15 +49,31 @@ def mostly_tags(values: Sequence[str]) -> bool:
 
 
 def _holds_tags(values: Sequence[str]) -> bool:
+    counts = collections.Counter(values)
+    names = counts.keys() - OUTSIDE
+    is_common = 10 * sum(counts[tag] for tag in OUTSIDE) >= len(values) > 0
+    # A word such as OTHER is a value of many columns, so it takes more to pass for O.
+    if (outside := spelt_outside(values)) and (names := names - {outside}):
+        is_common = 2 * counts[outside] >= len(values) or shows_prefixes(names)
     # Bare types are a few names, among which O is common.
-    names = set(values) - OUTSIDE
-    outside_is_common = 10 * sum(value in OUTSIDE for value in values) >= len(values) > 0
-    bare = outside_is_common and len(names) <= _MAX_BARE_TYPES and all(name[:1].isalpha() for name in names)
-    return bare or mostly_tags(values)
+    are_names = len(names) <= _MAX_BARE_TYPES and all(name[:1].isalpha() or name[:1] in ("[", "<") for name in names)
+    return (is_common and are_names) or mostly_tags(values)
 
 
 def _holds_chunks(values: Sequence[str]) -> bool:
     return any(value[2:].upper() in _PHRASE_CHUNKS for value in set(values))
+
+
+def holds_syntax(values: Sequence[str]) -> bool:
+    """Returns whether tags are phrase chunks, or parts of speech, which leave no word outside."""
+    if _holds_chunks(values):
+        return True
+    has_outside = _holds_tags(values) or not (OUTSIDE | BLANKS).isdisjoint(values) or spelt_outside(values)
+    return (
+        not has_outside
+        and not are_ids(values)
+        and (len(set(values)) >= _MIN_SAMPLE or not _PARTS_OF_SPEECH.isdisjoint(values))
+    )
 
 
 def tag_columns(columns: Sequence[Sequence[str]]) -> list[int]:

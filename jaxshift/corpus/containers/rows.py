@@ -7,8 +7,8 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn, TypeVar
 
 import regex
 
@@ -27,6 +27,7 @@ _ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++"""
 # NumPy prints a list without commas, which Python would read as one long string.
 _NUMPY_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})\s*+)++\]")
 Row = dict[str, Any]
+_Result = TypeVar("_Result")
 _HEAD_ROWS = 1000
 _MAX_LISTED = 12
 
@@ -121,6 +122,8 @@ def _as_row(value: Any) -> Row:
             raise InputError("is a word and its tag. Put the words of each sentence in a list of their own.")
         case list() if is_strings(value):
             return {"tokens": value}
+        case [dict(), *_]:
+            return {"tokens": value}
         case [list() as words, list() as tags] if is_strings(words) and not _is_tagged_word(words):
             return {"tokens": words, "ner_tags": tags}
         case list() if all(isinstance(item, list) and len(item) > 1 for item in value):
@@ -157,6 +160,8 @@ class Rows:
         self.number, self.follows_gap = 0, False
         self.line: int | None = None
         self._shares_line = False
+        self._lifted: list[str] = []
+        self._results: dict[Any, Any] = {}
         self._rest = self._numbered(values)
         self._first = list(itertools.islice(self._rest, _HEAD_ROWS))
         self.head = [row for row, *_ in self._first]
@@ -181,7 +186,29 @@ class Rows:
 
     def __iter__(self) -> Iterator[Row]:
         for row, self.number, self.line, self.follows_gap in itertools.chain(self._first, self._rest):  # noqa: B020
+            for column in self._lifted:
+                _lift(row, column)
             yield row
+
+    def once(self, analyse: Callable[["Rows"], _Result], *key: Hashable) -> _Result:
+        """Caches an analysis of the first rows that both detection and the reader need."""
+        key = (analyse.__qualname__, analyse.__module__, *key)
+        if key not in self._results:
+            self._results[key] = analyse(self)
+        return self._results[key]
+
+    def lift(self, column: str) -> None:
+        """Makes a column of a nested value, such as `fields.text`."""
+        if "." in column and column not in self.columns:
+            self._lifted.append(column)
+            for row in self.head:
+                _lift(row, column)
+            self.columns = list(dict.fromkeys([*(key for row in self.head for key in row), column]))
+
+    def find(self, wanted: int | str, flag: str) -> str:
+        """Returns the column, or the nested value, that a flag names."""
+        is_nested = isinstance(wanted, str) and any(value_at(row, wanted) is not None for row in self.head)
+        return str(wanted) if is_nested else find_column(wanted, self.columns, flag)
 
     def error(self, message: str) -> InputError:
         """Returns an error that starts with the current row's line or number."""
@@ -192,16 +219,46 @@ class Rows:
         """Returns a column's first values."""
         return [row.get(column) for row in self.head]
 
-    def named(self, options: ReadOptions, flag: str, columns: Sequence[str] | None = None) -> str | None:
+    def named(self, options: ReadOptions, flag: str) -> str | None:
         """Returns the column that a flag names, by its name or its number."""
         if (wanted := getattr(options, flag)) is None:
             return None
         self.origin.used.add(flag)
-        return find_column(wanted, self.columns if columns is None else columns, flag)
+        self.lift(column := self.find(wanted, flag))
+        return column
 
     def document_column(self, options: ReadOptions, *, also: Sequence[str] = (), taken: str = "") -> str | None:
         found = [column for column in roles.among(self.columns, (*roles.DOCUMENT, *also)) if column != taken]
         return self.named(options, "id_column") or next(iter(found), None)
+
+
+def _holder(row: Row, column: str) -> tuple[Row, str] | None:
+    """Returns the object that holds a nested value, and its key there. Keys may have full stops of their own."""
+    if column in row:
+        return row, column
+    for key, value in row.items():
+        if (
+            column.startswith(f"{key}.")
+            and isinstance(value, dict)
+            and (found := _holder(value, column[len(key) + 1 :]))
+        ):
+            return found
+    return None
+
+
+def value_at(row: Row, column: str) -> Any:
+    """Returns the value of a column, or of keys joined with full stops."""
+    return found[0][found[1]] if (found := _holder(row, column)) else None
+
+
+def _lift(row: Row, column: str) -> None:
+    top = column.partition(".")[0]
+    if column not in row and (found := _holder(row, column)):
+        row[column] = found[0].pop(found[1])
+        if row.get(top) == {}:
+            del row[top]
+    elif column not in row and isinstance(row.get(top), str | list):
+        row[column] = row.pop(top)  # A row of another shape is the reader's to judge.
 
 
 def find_column(wanted: int | str, columns: Sequence[str], flag: str) -> str:

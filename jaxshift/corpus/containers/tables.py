@@ -22,6 +22,7 @@ Cells = Sequence[Any]
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 20
 _NUMBER = re.compile(r"[\d\s.,:/+\-]+")
+_ADDRESS = re.compile(r"\w@\w+[\w\-]*\.\w|://")
 _DELIMITERS = "\t;,|"
 # The delimiter of a table with one column, in which a comma is only a comma.
 _NONE = "\x1f"
@@ -38,7 +39,7 @@ def num_filled(cells: Cells) -> int:
 def _is_title(cell: Any) -> bool:
     """Returns whether a cell could name a column."""
     text = as_text(cell)
-    is_value = text == "O" or (text[1:2] == "-" and text[0] in "BI") or _NUMBER.fullmatch(text)
+    is_value = text == "O" or (text[1:2] == "-" and text[0] in "BI") or _NUMBER.fullmatch(text) or _ADDRESS.search(text)
     return len(text) <= 60 and not is_value and not (text.endswith((".", "!")) and " " in text)
 
 
@@ -64,6 +65,10 @@ def known_header(head: Sequence[Cells]) -> int | None:
 def _stands_out(cells: Cells, below: Sequence[Cells]) -> bool:
     """Returns whether a row of names is of another kind than the values beneath it."""
     if not below or not all(map(_is_title, cells)):
+        return False
+    # A name does not come again among its column's values, as a category does.
+    others = [row for row in below if row != cells]
+    if any(not is_blank(cell) and any(cell in row[at : at + 1] for row in others) for at, cell in enumerate(cells)):
         return False
     for index, cell in enumerate(cells):
         column = [row[index] for row in below if index < len(row) and not is_blank(row[index])]
@@ -261,4 +266,5 @@ def _cells(file: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def delimited_rows(file: TextFile) -> Rows:
+    file.could_be_prose = True
     return Rows(file, named_rows(file, _cells(file, _delimiter(file) or _likeliest_delimiter(file)), is_text=True))

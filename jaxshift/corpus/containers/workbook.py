@@ -29,7 +29,7 @@ def _has_formulas(file: TextFile, stream: IO[bytes]) -> bool:
     archive = zipfile.ZipFile(stream)
     members = archive.infolist()
     if not any(member.filename.startswith("xl/") for member in members):
-        raise file.error("is a zip archive or a document, not a workbook. Unpack it, or save it as .xlsx or text.")
+        raise file.error("is a document, not a workbook. Save it as .xlsx or plain text.")
     if limits.expands_too_far(sum(item.compress_size for item in members), sum(item.file_size for item in members)):
         raise file.error(limits.TOO_COMPRESSED)
     for member in members:
@@ -47,15 +47,35 @@ def _value(cell: Any) -> Any:
     return "" if cell is None else to_json_value(cell)
 
 
-def _sheet_rows(sheet: Any) -> Iterator[list[Any]]:
+def _quietly(sheet: Any, *, values_only: bool) -> Iterator[Any]:
     sheet.reset_dimensions()  # Some programs store a wrong size, beyond which nothing would be read.
-    rows = sheet.iter_rows(values_only=True)
+    rows = sheet.iter_rows(values_only=values_only)
     while True:
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which do not matter here.
             batch = list(itertools.islice(rows, tables.HEAD_ROWS))
         if not batch:
             return
-        yield from ([_value(cell) for cell in cells] for cells in batch)
+        yield from batch
+
+
+def _sheet_rows(sheet: Any) -> Iterator[list[Any]]:
+    return ([_value(cell) for cell in cells] for cells in _quietly(sheet, values_only=True))
+
+
+def _rows_with_formulas(file: TextFile, results: Any, sources: Any) -> Iterator[list[Any]]:
+    """A program that writes a text starting with = makes it a formula that was never computed, so its source is read.
+
+    A formula whose result is the empty text has no value either, but has the type "str".
+    """
+    for cells, typed in zip(_quietly(results, values_only=False), _sheet_rows(sources), strict=True):
+        shown = [_value(cell.value) for cell in cells]
+        row = [
+            source if value == "" and cell.data_type != "str" else value
+            for cell, value, source in zip(cells, shown, typed, strict=True)
+        ]
+        num_sources = sum(new != old for new, old in zip(row, shown, strict=True))
+        file.count("Read {} as text, for lack of a stored result.", "formula", num_sources)
+        yield row
 
 
 def _choose_sheet(file: TextFile, book: Any, wanted: str | None) -> str:
@@ -94,9 +114,7 @@ def _cells(file: TextFile, options: ReadOptions) -> Iterator[tuple[int, list[Any
             title = _choose_sheet(file, book := opened(results=True), options.sheet)
             rows = _sheet_rows(book[title])
             if has_formulas:
-                # A program that writes a text starting with = makes it a formula, which has no result.
-                pairs = zip(rows, _sheet_rows(opened(results=False)[title]), strict=True)
-                rows = ([typed if shown == "" else shown for shown, typed in zip(*pair, strict=True)] for pair in pairs)
+                rows = _rows_with_formulas(file, book[title], opened(results=False)[title])
             yield from enumerate(rows, 1)
         except (InputError, MemoryError):
             raise

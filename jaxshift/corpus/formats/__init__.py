@@ -13,11 +13,16 @@ from jaxshift.corpus.formats import (
     conll_layout,
     conllu,
     i2b2,
+    inline,
     jsonl,
     label_studio,
+    parallel,
+    pubtator,
+    spacy,
     span_rows,
     table,
     text,
+    token_objects,
     token_rows,
 )
 from jaxshift.corpus.options import ReadOptions
@@ -55,6 +60,9 @@ class Format(Generic[_Input]):
 FILE_FORMATS: dict[str, Format[TextFile]] = {
     "brat": Format(brat.read, brat.matches, has_signature=True),
     "i2b2": Format(i2b2.read, i2b2.matches, has_signature=True),
+    "parallel": Format(parallel.read, parallel.matches, has_signature=True),
+    "pubtator": Format(pubtator.read, pubtator.matches, has_signature=True),
+    "inline": Format(inline.read, inline.matches),
     "conllu": Format(conllu.read, conllu.matches),
     "conll2012": Format(conll2012.read, conll2012.matches),
     "conll": Format(conll.read, conll_layout.matches, conll.write, conll.SUFFIXES, blocks=conll.blocks, in_parts=True),
@@ -68,9 +76,12 @@ ROW_FORMATS: dict[str, Format[Rows]] = {
     "jsonl": Format(jsonl.read, jsonl.matches, jsonl.write, (".jsonl",), in_parts=True),
     "hf": Format(token_rows.read, token_rows.matches, token_rows.write, in_parts=True),
     "label_studio": Format(label_studio.read, label_studio.matches, label_studio.write),
-    "spacy": Format(span_rows.read_spacy, span_rows.is_spacy),
-    "prodigy": Format(span_rows.read_prodigy, span_rows.is_prodigy),
-    "doccano": Format(span_rows.read_doccano, span_rows.is_doccano, span_rows.write_doccano, in_parts=True),
+    "token_objects": Format(token_objects.read, token_objects.matches),
+    "spacy": Format(spacy.read_spacy, spacy.is_spacy),
+    "prodigy": Format(spacy.read_prodigy, spacy.is_prodigy),
+    "names": Format(span_rows.read, span_rows.is_names),
+    "doccano": Format(span_rows.read, span_rows.is_doccano, span_rows.write_doccano, in_parts=True),
+    "spans": Format(span_rows.read, span_rows.is_spans),
     "table": Format(table.read),
 }
 FORMATS: dict[str, Format[Any]] = {**FILE_FORMATS, **ROW_FORMATS}

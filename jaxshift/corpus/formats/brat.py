@@ -9,8 +9,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
-from etils import epath
-
 from jaxshift.corpus.offsets import Aligner, CharSpan, fits, in_code_points
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence
@@ -22,14 +20,14 @@ _EVENT = re.compile(r"E\S*\s+[^\s:]+:(T\S*)")
 _OTHER = re.compile(r"([REAMN]\d\S*|#\S*|\*)\s")
 
 
-def without_paired_annotations(paths: Sequence[epath.Path]) -> list[epath.Path]:
+def without_paired_annotations(files: Sequence[TextFile]) -> list[TextFile]:
     """Returns the files without each .ann whose text is among them, since a pair is read once."""
-    texts = {str(path) for path in paths}
-    return [path for path in paths if not (path.suffix == ".ann" and str(path.with_suffix(".txt")) in texts)]
+    texts = {file.name for file in files}
+    return [file for file in files if not (file.name.endswith(".ann") and f"{file.name[:-4]}.txt" in texts)]
 
 
 def matches(file: TextFile, options: ReadOptions) -> bool:
-    if file.path.suffix == ".txt" and file.path.with_suffix(".ann").exists():
+    if file.path.suffix == ".txt" and file.beside(f"{file.path.stem}.ann"):
         return True
     return file.path.suffix == ".ann" or bool(re.match(r"\s*T\d+\t\S+ \d+ \d+", file.start))
 
@@ -60,9 +58,10 @@ def _annotations(labels: TextFile, origin: TextFile) -> list[tuple[int, list[Cha
 
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences of the pair to which the file belongs."""
-    texts, labels = (TextFile(file.path.with_suffix(suffix), file.encoding) for suffix in (".txt", ".ann"))
-    if not (texts.path.exists() and labels.path.exists()):
-        raise file.error(f"brat needs both {texts.path.name} and {labels.path.name}. Put them side by side.")
+    names = [file.path.stem + suffix for suffix in (".txt", ".ann")]
+    texts, labels = map(file.beside, names)
+    if not (texts and labels):
+        raise file.error(f"brat needs both {' and '.join(names)}. Put them side by side.")
     text, annotations = texts.text(), _annotations(labels, file)
     try:
         aligned = iter(in_code_points(text, [fragment for _, fragments in annotations for fragment in fragments], file))

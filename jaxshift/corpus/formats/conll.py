@@ -14,6 +14,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from jaxshift.corpus import token_markup
 from jaxshift.corpus.blocks import Block
 from jaxshift.corpus.formats import conll_layout
 from jaxshift.corpus.formats.conll_layout import DOCUMENT_MARKER, QUOTED_CELL, Layout
@@ -64,6 +65,9 @@ def _document_separator(file: TextFile, top: int) -> str | None:
 def _row(origin: Origin, layout: Layout, tags: TagReader, line: str, number: int) -> tuple[str, str]:
     """Returns a line's token and tag."""
     cells = layout.split(line)
+    if len(cells) != layout.width and (mended := layout.mended(line)):
+        cells = mended[0]
+        origin.note(mended[1])
     if len(cells) != layout.width:
         if len(cells) < layout.width:
             fix = "Add what is missing; the tag is O for a token outside every entity"
@@ -113,6 +117,8 @@ def _parse(
             if line not in parsed:
                 parsed[line] = _row(origin, layout, reader, line, number)
         columns = [parsed[line][0] for line in lines], [parsed[line][1] for line in lines]
+    if layout.markup:
+        columns = token_markup.removed(layout.markup, columns[0]), columns[1]
     tokens, tags, start = tuple(map(shared_word, columns[0]) if share_words else columns[0]), columns[1], 0
     for number, num_rows, document in extents:
         end = start + num_rows
@@ -131,6 +137,18 @@ def _runs_of_lines(file: TextFile, top: int) -> Iterator[tuple[int, list[str]]]:
         number += len(run)
 
 
+def _marked_sentences(lines: list[str], start: int, end: int, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+    """Yields the start and the rows of each sentence, where rows mark their ends. Comments may stand among those."""
+    rows: list[str] = []
+    for at in range(start, end):
+        start = start if rows else at
+        if not (lines[at][0] == "#" and layout.is_comment(lines[at])):
+            rows.append(lines[at])
+        if rows and (layout.ends_sentence(lines[at]) or at == end - 1):
+            yield start, rows
+            rows = []
+
+
 def blocks(file: TextFile, options: ReadOptions, *, independent: bool = True) -> Iterator[Block]:
     """Finds the sentences and documents, and leaves their rows to be parsed.
 
@@ -146,6 +164,7 @@ def blocks(file: TextFile, options: ReadOptions, *, independent: bool = True) ->
     reader = TagReader(layout.sample, file, options).reporting_to(Origin(file.name))
     layout = dataclasses.replace(layout, sample=())
     num_documents, document, starts_document, num_separators = 0, None, True, 0
+    last_id = None
     for number, lines in _runs_of_lines(file, layout.top):
         rows, extents, start = [], [], 0
         for end in [at for at, line in enumerate(lines) if line[:1] in _SEPARATOR_STARTS and _is_separator(line)]:
@@ -155,11 +174,19 @@ def blocks(file: TextFile, options: ReadOptions, *, independent: bool = True) ->
                 if separator and starts_document:
                     num_documents += 1
                     document = str(num_documents)
-                rows += lines[start:end]
-                extents.append((number + start, end - start, document))
+                found = (
+                    _marked_sentences(lines, start, end, layout) if layout.marks_ends else [(start, lines[start:end])]
+                )
+                for first, own in found:
+                    rows += own
+                    extents.append((number + first, len(own), document))
                 starts_document, num_separators = False, 0
             num_separators += 1
-            starts_document |= bool(lines[end].strip()) or (separator == "gaps" and num_separators > 1)
+            if marker := lines[end] and DOCUMENT_MARKER.match(lines[end]):
+                # An id may be repeated before each sentence of its document.
+                starts_document |= not marker["id"] or lines[end] != last_id
+                last_id = lines[end]
+            starts_document |= separator == "gaps" and num_separators > 1
             start = end + 1
         if rows:
             own_reader = copy.deepcopy(reader) if independent else reader

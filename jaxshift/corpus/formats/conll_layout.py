@@ -5,25 +5,34 @@ import dataclasses
 import logging
 import re
 
+from jaxshift.corpus import token_markup
 from jaxshift.corpus.containers import roles
 from jaxshift.corpus.containers.rows import find_column, is_prose
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.origin import locating_errors
-from jaxshift.corpus.tags import BLANKS, are_bare, is_tag
+from jaxshift.corpus.tags import BLANKS, are_bare, is_tag, parse_tag, shows_prefixes, spelt_outside
 from jaxshift.corpus.text_file import TextFile, once_per_file
 
 # A token may itself start with #, so a comment needs more than that to be one.
-DOCUMENT_MARKER = re.compile(r"\s*-DOCSTART-|#\s*newdoc(\s+id\b|\s*$)|#\s*(begin|end) document", re.IGNORECASE)
+DOCUMENT_MARKER = re.compile(
+    r"\s*-DOCSTART-|#\s*newdoc(\s+id\b|\s*$)|#\s*(begin|end) document|###[a-z]+:\d+\s*$"
+    r"|#\s*(\w+:)?(?P<id>doc(ument)?[_ ]?id\s*[=:])",
+    re.IGNORECASE,
+)
 _HEADER_CELL = re.compile(r"(?i)(ner|ne|bio|iob2?|entity)?[ _\-]?(tags?|labels?|ner|entity|type)")
 _SPACES = re.compile(r"[ \t]+")
 _MAX_TITLE_LINES = 10
-_COMMENT = re.compile(r"#\s*[\w.\-]+\s*[=:](\s|$)|# [^\t]*[^\s]+ [^\t]*$")
+# Unlike the row of a hashtag that lost its tag, these have a space after the sign, or a key.
+_COMMENT = re.compile(r"#+\s+\S|#[\w.\-]+\s*[=:](\s|$)|#[\w.\-]+=|#[#=*\-]{3}")
+_END_OF_SENTENCE = "EndOfSentence"
+_TITLE = re.compile(r"[^\W\d_][\w \-]*[^\W\d_]")
 _ATTACHED_TAG = re.compile(r"[,;|/](O|[BI]-\S+)$")
 _ATTACHED_PUNCTUATION = re.compile(r"\w[,;!?。！？]|[,;]\w")
 _EXTENSIONS = (".conll", ".conllu", ".iob", ".iob2", ".bio")
 QUOTED_CELL = re.compile(r'"((?:[^"]|"")+)"')
 _MIN_ROWS = 4
 MAX_UNBROKEN_ROWS = 300
+ONLY_TAGS = "holds tags but no tokens. Give a folder or a glob that has the file of their words too, line for line."
 _logger = logging.getLogger(__name__)
 
 
@@ -48,6 +57,19 @@ def _has_tag(line: str) -> bool:
     return any(map(is_tag, [*line.split()[1:], *map(str.strip, line.split("\t")[1:])]))
 
 
+def _heads_tags(line: str, below: list[str]) -> bool:
+    """Returns whether a first line has a name, in any language, where each row below has a tag with a prefix."""
+    tabs = "\t" in line.strip()
+    cells, rows = cells_of(line, tabs), [cells_of(row, tabs) for row in below if row.strip() and row[0] != "#"]
+    columns = {at: [row[at] for row in rows if at < len(row)] for at in range(1, len(cells))}
+    tags = {at: column for at, column in columns.items() if roles.mostly_tags(column) and shows_prefixes(column)}
+    types = {(parse_tag(tag, False)[1] or "").casefold() for column in tags.values() for tag in column}
+    are_titles = all(_TITLE.fullmatch(cells[at]) and cells[at].casefold() not in types for at in tags)
+    is_named = bool(roles.among(cells, roles.WORD)) or not any(cells[at].isupper() for at in tags)
+    is_as_wide = 2 * sum(len(row) == len(cells) or (tabs and len(row) < len(cells)) for row in rows) > len(rows)
+    return bool(tags) and are_titles and is_named and is_as_wide
+
+
 @once_per_file
 def top_lines(file: TextFile) -> tuple[int, list[str]]:
     """Returns the number of lines that are titles or the header, and the header's names.
@@ -57,7 +79,9 @@ def top_lines(file: TextFile) -> tuple[int, list[str]]:
     lines = file.head[:_MAX_TITLE_LINES]
     first = next((at for at, line in enumerate(lines) if _has_tag(line)), len(lines))
     for at in range(first):
-        if _is_header(lines[at]):
+        if lines[at].startswith("#") and lines[at][1:2] != "\t":
+            continue
+        if _is_header(lines[at]) or (at == 0 and _heads_tags(lines[0], file.head[1:200])):
             return at + 1, cells_of(lines[at], "\t" in lines[at].strip())
     if first == len(lines) or any(line.startswith("#") or DOCUMENT_MARKER.match(line) for line in lines[:first]):
         return 0, []
@@ -85,6 +109,8 @@ class Layout:
         top: How many lines of titles and header stand above the first row.
         quoted: Whether a spreadsheet put quotation marks around some tokens.
         sample: The first rows' tags.
+        markup: What is to be removed from each token.
+        marks_ends: Whether rows say where their sentence ends, as HIPE's do.
     """
 
     tabs: bool
@@ -95,22 +121,48 @@ class Layout:
     top: int = 0
     quoted: bool = False
     sample: tuple[str, ...] = ()
+    markup: re.Pattern[str] | None = None
+    marks_ends: bool = False
 
     def split(self, line: str) -> list[str]:
         """Returns a row's cells. A row typed with spaces among rows with tabs reads like them."""
         cells = cells_of(line, self.tabs)
-        if len(cells) != self.width and len(loose := cells_of(line, False)) == self.width:
-            return loose
-        return cells
+        if len(cells) == self.width:
+            return cells
+        if self.tabs and len(cells) < self.width <= line.count("\t") + 1:
+            return cells + [""] * (self.width - len(cells))
+        return loose if len(loose := cells_of(line, False)) == self.width else cells
+
+    def mended(self, line: str) -> tuple[list[str], str] | None:
+        """Returns the cells of a row that spaces cut wrongly, and a note; None if it is just faulty."""
+        cells = cells_of(line, False)
+        if self.tabs or self.tag is None:
+            return None
+        if len(cells) == self.width - 1 and self.token == 0 and line[0] in " \t" and is_tag(cells[self.tag - 1]):
+            return ["", *cells], "Kept tokens that are only white space, as empty ones."
+        tag, *others = cells[self.tag :] or [""]
+        is_last = self.tag == self.width - 1 and "\t" not in line
+        if is_last and others and tag[1:2] == "-" and is_tag(tag) and not any(map(is_tag, others)):
+            return [
+                *cells[: self.tag],
+                " ".join([tag, *others]),
+            ], "Took the words after a tag as part of its type's name."
+        return None
 
     def is_comment(self, line: str) -> bool:
         """Returns whether a line that starts with # is a comment, not the row of a hashtag."""
         cells = self.split(line)
         if len(cells) != self.width:
-            return bool(_COMMENT.match(line)) or self.token > 0
-        if self.tag is None or (self.tabs and "\t" in line):
+            return (bool(_COMMENT.match(line)) and not self.mended(line)) or self.token > 0
+        if self.tag is None:
             return False
-        return line.startswith("# ") and not (is_tag(cells[self.tag]) or (self.bare and not self.tabs))
+        token, tag = cells[self.token], cells[self.tag]
+        if self.tabs and "\t" in line:
+            return not is_tag(tag) and (" " in token or (" " in tag and not self.bare))
+        return bool(re.match("#+ ", line)) and not (is_tag(tag) or (self.bare and not self.tabs))
+
+    def ends_sentence(self, line: str) -> bool:
+        return _END_OF_SENTENCE in line.partition("\t")[2]
 
 
 @once_per_file
@@ -122,7 +174,12 @@ def _sample(file: TextFile) -> tuple[Layout, list[list[str]], int]:
     distinct = {line: cells_of(line, tabs) for line in set(lines)}
     rows = [distinct[line] for line in lines]
     widths = collections.Counter(map(len, rows))
-    layout = Layout(tabs, max(widths, key=lambda width: (widths[width], width), default=1))
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    if tabs and len(widths) > 1:
+        # Rows with as many tabs are as wide, though their last cells may be empty.
+        num_tabs = collections.Counter(line.count("\t") for line in lines).most_common(1)[0][0]
+        width = max(width, *(len(cells) for line, cells in distinct.items() if line.count("\t") == num_tabs))
+    layout = Layout(tabs, width)
     rows = [
         cells if len(cells) == layout.width else layout.split(line) for line, cells in zip(lines, rows, strict=True)
     ]
@@ -196,7 +253,7 @@ def is_table(file: TextFile, options: ReadOptions) -> bool:
 
 def _one_column(file: TextFile, values: list[str]) -> Layout:
     if len(values) > _MIN_ROWS and roles.mostly_tags(values):
-        raise file.error("holds tags but no tokens. Put each token on its tag's line, before it.")
+        raise file.error(ONLY_TAGS)
     if 2 * sum(bool(_ATTACHED_TAG.search(value)) for value in values) > len(values):
         raise file.error("joins tokens to their tags with punctuation. Separate them with a tab, or pass --format=csv.")
     return Layout(False, 2, 0, 1) if _lost_their_tags(file) else Layout(True, 1)
@@ -206,9 +263,9 @@ def _named_column(file: TextFile, options: ReadOptions, flag: str, width: int) -
     if (wanted := getattr(options, flag)) is None:
         return None
     file.used.add(flag)
-    if isinstance(wanted, str) and len(header := top_lines(file)[1]) == width:
+    if isinstance(wanted, str) and len(header := top_lines(file)[1]) >= width:
         with locating_errors(file.error):
-            return header.index(find_column(wanted, header, flag))
+            return header.index(find_column(wanted, header[:width], flag))
     if not (str(wanted).isdecimal() and 1 <= int(wanted) <= width):
         raise file.error(f"has {width} columns, so --{flag} must be from 1 to {width}.")
     return int(wanted) - 1
@@ -247,9 +304,13 @@ def find(file: TextFile, options: ReadOptions) -> Layout:
     if layout.width > 2:
         file.note(f"Took tokens from column {token + 1} and tags from column {tag + 1}.")
     is_grouped = any(roles.repeats(column) and len(set(column)) > 1 for column in columns[:token])
-    is_unbroken = all(map(str.strip, file.head[top:]))
+    is_unbroken = all(map(str.strip, file.head[top:])) and not any(map(layout.ends_sentence, file.head))
     if options.format is None and is_unbroken and (is_grouped or len(rows) > MAX_UNBROKEN_ROWS):
         raise file.error("has no blank lines. Put one after each sentence; if it is one sentence, pass --format=conll.")
     quoted = layout.tabs and _is_quoted(file, columns[token])
-    bare = are_bare(value for value in columns[tag] if value not in BLANKS)
-    return Layout(layout.tabs, layout.width, token, tag, bare, top, quoted, columns[tag])
+    outside = {*BLANKS, spelt_outside(columns[tag])}
+    bare = are_bare(value for value in columns[tag] if value not in outside)
+    markup, marks_ends = token_markup.find(columns[token], file), any(map(layout.ends_sentence, file.head))
+    if marks_ends:
+        file.note(f"Ended a sentence at each {_END_OF_SENTENCE}.")
+    return Layout(layout.tabs, layout.width, token, tag, bare, top, quoted, columns[tag], markup, marks_ends)

@@ -42,7 +42,9 @@ def _has_head(cells: list[str]) -> bool:
 @once_per_file
 def _column_names(file: TextFile) -> list[str] | None:
     if declared := next(filter(None, map(_DECLARATION.match, file.head[:10])), None):
-        return declared[1].split()
+        names = [name.upper() if name.upper() in _STANDARD else name for name in declared[1].split()]
+        words = [] if "FORM" in names else roles.among(names, (*roles.WORD, "text"))[:1]
+        return ["FORM" if name in words else name for name in names]
     rows = [_cells(line, len(_STANDARD)) for line in file.head[:200] if line.strip() and not line.startswith("#")]
     wide = [cells for cells in rows if len(cells) >= len(_STANDARD) and _ID.fullmatch(cells[0])]
     widths = collections.Counter(len(cells) for cells in wide if cells[6] == cells[8] == "_" or _has_head(cells))

@@ -9,10 +9,12 @@ from json.encoder import encode_basestring as _string
 from typing import Any
 
 from jaxshift.corpus.containers.rows import Rows, as_json, is_strings
-from jaxshift.corpus.formats import token_rows
+from jaxshift.corpus.formats import layers, span_rows, token_rows
+from jaxshift.corpus.formats.entities import are_tags
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.origin import Output
 from jaxshift.corpus.sentence import Sentence, Span, shared_pair, shared_word
+from jaxshift.corpus.span_records import Counting
 from jaxshift.errors import InputError, quote
 
 VERSION = 1
@@ -23,13 +25,43 @@ _MAX_CACHED = 1 << 16
 _EXAMPLE = '{"tokens": ["Mara", "left"], "spans": [{"start": 0, "end": 1, "label": "PER"}]}'
 
 
+def _is_as_written(rows: Rows) -> bool:
+    """Returns whether the rows have the keys that `write` gives them."""
+    spans = [span for spans in rows.values("spans") if isinstance(spans, list) for span in spans]
+    is_quoted = any(isinstance(span, dict) and "text" in span and "char_start" not in span for span in spans)
+    return {"spans", "document"} <= set(rows.columns) <= _KEYS and not is_quoted
+
+
 def matches(rows: Rows, options: ReadOptions) -> bool:
-    """Returns whether rows have tokens with spans, or tokens and no other tool's labels."""
+    """Returns whether rows have tokens with spans that count them, or tokens and no other tool's labels."""
     if not any(map(is_strings, rows.values("tokens"))):
         return False
-    if any(isinstance(spans, list) and spans and not is_strings(spans) for spans in rows.values("spans")):
+    if (
+        _is_as_written(rows)
+        and options.tag_column is None
+        and not any(s and is_strings(s) for s in rows.values("spans"))
+    ):
         return True
-    return options.tag_column is None and not token_rows.has_tags(rows, "tokens")
+    layer = span_rows.likeliest_layer(rows, options)
+    filled = [spans for spans in rows.values("spans") if isinstance(spans, list) and spans and not is_strings(spans)]
+    if filled and (layer is None or options.tag_column is None or layer.column == "spans"):
+        if (own := layers.Layer("spans", "offsets")) not in layers.find(rows):
+            return layer is None
+        counting, examples = span_rows.counting_of(rows, options, own)
+        is_ours = isinstance(filled[0][0], dict) and {"start", "end", "label"} <= filled[0][0].keys()
+        # Without a text or names to show otherwise, the format's own definition holds.
+        is_bare = all(one.text is None and one.record.name is None for one in examples)
+        is_usual = counting == Counting(True) or (
+            is_bare and all(r.start < r.end for r, *_ in examples) and counting.in_tokens
+        )
+        return is_ours and is_usual and not are_tags(one.record.label for one in examples)
+    is_unlabelled = layer is None or layer == ("spans", "empty")
+    return (
+        is_unlabelled
+        and options.tag_column is None
+        and not token_rows.has_tags(rows, "tokens")
+        and not token_rows.parts_of_speech(rows)
+    )
 
 
 def _is_range(start: Any, end: Any, limit: int) -> bool:
@@ -81,9 +113,8 @@ def _check(row: Any) -> None:
     foreign = row.get("spans") is None and [key for key in row if key in _FOREIGN_LABELS and type(row[key]) is list]
     if foreign:
         raise InputError(
-            f'has labels under "{foreign[0]}" that were not read. If they are a tag for each token, pass '
-            f"--tag_column={foreign[0]}; if they count characters of a text, --format=doccano; if not, write lines "
-            f"like {_EXAMPLE}."
+            f'has labels under "{foreign[0]}" that were not read. Give a tag for each token there from the first row '
+            f"on, or write lines like {_EXAMPLE}."
         )
     expected = {"spans": (list,), "document": (str, int), "text": (str,), "meta": (dict,)}
     for key, kinds in expected.items():
@@ -107,6 +138,8 @@ def _sentence(row: Any, rows: Rows) -> Sentence:
 
 def read(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences, checking every field."""
+    if not set(rows.columns) <= _KEYS:
+        layers.Unread(rows, _KEYS, is_labelled=True)
     return (_sentence(row, rows) for row in rows)
 
 

@@ -10,14 +10,15 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from jaxshift.corpus import token_markup
 from jaxshift.corpus.containers import roles
 from jaxshift.corpus.containers.rows import Row, Rows, as_text, is_prose, listed
-from jaxshift.corpus.formats import text_rows
+from jaxshift.corpus.formats import layers, text_rows
 from jaxshift.corpus.formats.conll_layout import DOCUMENT_MARKER, MAX_UNBROKEN_ROWS
 from jaxshift.corpus.formats.token_rows import tag_id_names
 from jaxshift.corpus.options import ReadOptions
 from jaxshift.corpus.sentence import Sentence, shared_word
-from jaxshift.corpus.tags import BLANKS, TagReader, are_ids, is_tag, spans_from_tags
+from jaxshift.corpus.tags import BLANKS, TagReader, are_ids, is_tag, spans_from_tags, spelt_outside
 from jaxshift.errors import InputError
 
 _MIN_SAMPLE = 3
@@ -76,7 +77,7 @@ def _counts_words(values: list[str]) -> bool:
 
 
 def _could_be_entities(tags: list[str]) -> bool:
-    return are_ids(tags) or any(tag in BLANKS or is_tag(tag) for tag in tags)
+    return are_ids(tags) or any(tag in BLANKS or is_tag(tag) for tag in tags) or spelt_outside(tags) is not None
 
 
 def _find(rows: Rows, options: ReadOptions) -> _Columns:
@@ -167,8 +168,10 @@ def _read_words(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     known = tag_id_names(rows, columns.tag, options) if are_ids(sample) else None
     tags = TagReader(sample, rows.origin, options, known)
     others = [column for column in rows.columns if column not in dataclasses.astuple(columns)]
+    markup = token_markup.find(list(map(as_text, rows.values(columns.word))), rows.origin)
     for run, document, line in _sentence_rows(rows, columns, tags):
         words = tuple([shared_word(as_text(row.get(columns.word))) for row, _ in run])
+        words = tuple(token_markup.removed(markup, words)) if markup else words
         rows.origin.count("Kept {} whose cell is empty; pandas reads NA and None as missing.", "word", words.count(""))
         spans = spans_from_tags([tag for _, tag in run], bare=bool(tags.bare)) if columns.tag else None
         meta = {column: [_shared(row.get(column)) for row, _ in run] for column in others}
@@ -189,9 +192,10 @@ def _read_texts(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
         )
     if passed := [column for column in roles.among(rows.columns, (*roles.TAG, *roles.SPANS)) if column != texts.column]:
         rows.origin.note(f"The column {passed[0]!r} holds no offsets or tags of words, so the text is unlabelled.")
+    unread = layers.Unread(rows, [texts.column], is_labelled=False)
     for row in rows:
         if not is_forced:
-            text_rows.refuse_unread_labels(row, ())
+            unread.check(row)
         yield from texts.sentences(row, None)
 
 

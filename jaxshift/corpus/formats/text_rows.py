@@ -1,7 +1,6 @@
-"""What the formats with a text a row share: finding the text, and reading and writing its character spans."""
+"""What the formats with a text a row share: finding the text, splitting it, and writing its character spans."""
 
 import itertools
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -17,73 +16,30 @@ from jaxshift.corpus.containers.rows import (
     is_prose,
     listed,
     meta_of,
+    value_at,
 )
-from jaxshift.corpus.offsets import Aligner, CharSpan, Range
+from jaxshift.corpus.formats.layers import TOKEN_OFFSETS
+from jaxshift.corpus.offsets import Aligner, CharSpan, Range, distinct_spans
 from jaxshift.corpus.options import ReadOptions
-from jaxshift.corpus.sentence import Sentence, Span, shared_pair, shared_word
-from jaxshift.corpus.tags import as_id
-from jaxshift.errors import InputError, quote
+from jaxshift.corpus.origin import Origin
+from jaxshift.corpus.sentence import Sentence, Span, find_tokens, shared_pair, shared_word
+from jaxshift.corpus.span_records import is_same_name
+from jaxshift.errors import InputError, plural, quote
 
-# Our writers add this key, which annotation tools carry along, so that a sentence comes back with its own words.
-TOKEN_OFFSETS = "token_offsets"
-_STARTS = ("start", "start_offset", "start_char", "begin", "beginoffset", "startoffset", "char_start")
-_ENDS = ("end", "end_offset", "end_char", "endoffset", "char_end")
-# An object under "entities" is left out of these, since a tweet has its links there.
-_NESTING_KEYS = ("label", "labels", "annotation", "annotations")
-_LABELS = ("label", "labels", "entity_group", "entity_type", "type", "tag", "entity", "category")
+_NESTED_SAMPLE = 20
 
 
-def _first(item: Row, keys: Sequence[str]) -> Any:
-    return next((item[key] for key in keys if item.get(key) is not None), None)
-
-
-def _fields(item: Any) -> Row:
-    if isinstance(item, dict):
-        return {roles.normalize_name(key): value for key, value in item.items()}
-    return dict(zip(("start", "end", "label"), item, strict=False)) if isinstance(item, list) else {}
-
-
-def holds_char_spans(value: Any) -> bool:
-    """Returns whether a value is a list that starts with an entity's offsets and type."""
-    fields = _fields(value[0]) if isinstance(value, list) and value else {}
-    return bool(fields) and all(_first(fields, keys) is not None for keys in (_STARTS, _ENDS, _LABELS))
-
-
-def parse_char_spans(items: Any, rows: Rows, options: ReadOptions) -> list[CharSpan]:
-    """Returns the entities in a list of `[start, end, type]`, or of objects with such keys."""
-    if not isinstance(items, list):
-        raise InputError(f'has {quote(items)} for its entities. Give a list such as [[0, 4, "PER"]].')
-    entities = []
-    for item in items:
-        fields = _fields(item)
-        start, end, labels = as_id(_first(fields, _STARTS)), as_id(_first(fields, _ENDS)), _first(fields, _LABELS)
-        if start is None or end is None or labels in (None, []):
-            raise InputError(f'the entity {quote(item)} lacks its offsets or its type. Write it like [0, 4, "PER"].')
-        score, quoted = fields.get("score"), fields.get("text")
-        score = score if isinstance(score, int | float) and 0 <= score <= 1 else None
-        for label in labels if isinstance(labels, list) else [labels]:
-            entities.append(
-                CharSpan(start, end, _type(label, rows, options), score, quoted if type(quoted) is str else None)
-            )
-    return entities
-
-
-def _type(label: Any, rows: Rows, options: ReadOptions) -> str:
-    if isinstance(label, str) and label.strip():
-        return sys.intern(label.strip())
-    if type(label) is not int:
-        raise InputError(f"an entity has the type {quote(label)}. Give a name such as PER.")
-    if not (options.tag_names and 0 <= label < len(options.tag_names) and options.tag_names[label]):
-        raise InputError(f"the type {label} is an id without a name. List the names from id 0 on with --tag_names.")
-    rows.origin.used.add("tag_names")
-    return options.tag_names[label]
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, list) and len(item) == 2
 
 
 def ranges_of(items: Any, text: str) -> list[Range] | None:
     """Returns the offsets of a file's own words or sentences, if they cover the text with only spaces between."""
     ranges, position = [], 0
     for item in items if isinstance(items, list) else ():
-        start, end = item if isinstance(item, list) and len(item) == 2 else map(_fields(item).get, ("start", "end"))
+        start, end = (
+            (item.get("start"), item.get("end")) if isinstance(item, dict) else item if _is_pair(item) else (None, None)
+        )
         if not (type(start) is type(end) is int and position <= start <= end <= len(text)):
             return None
         if text[position:start].strip() or (isinstance(item, dict) and item.get("text") not in (None, text[start:end])):
@@ -103,24 +59,64 @@ def given_word_offsets(tokens: Any, text: Any, rows: Rows) -> list[Range] | None
     return [(start, end) for start, end in ranges if text[start:end].strip()]
 
 
-def text_column(sample: Sequence[Row], rows: Rows, options: ReadOptions) -> str:
-    """Returns the column that holds the texts, or says that --text_column has to."""
-    columns = list(dict.fromkeys(key for row in sample for key in row))
-    if options.text_column is not None:
-        rows.origin.used.add("text_column")
-        return find_column(options.text_column, columns, "text_column")
-    values = {column: [row.get(column) for row in sample] for column in columns}
-    strings = [column for column in columns if any(isinstance(value, str) for value in values[column])]
+def _nested_strings(row: Row, prefix: str = "") -> Iterator[str]:
+    for key, value in row.items():
+        if isinstance(value, dict):
+            yield from _nested_strings(value, f"{prefix}{key}.")
+        elif prefix and isinstance(value, str):
+            yield prefix + key
+
+
+def _likely_texts(values: dict[str, list[Any]]) -> tuple[list[str], bool]:
+    """Returns the columns that could hold the texts, and whether that is plain from the name."""
+    strings = [column for column in values if any(isinstance(value, str) for value in values[column])]
     prose = [column for column in strings if is_prose(values[column])]
-    exact = [column for column in roles.among(columns, ["text"]) if column in prose or not prose]
-    found = exact or roles.among(prose, roles.TEXT) or prose or roles.among(strings, roles.TEXT)
-    found = found or (strings if len(columns) == 1 else [])
-    if len(found) != 1:
-        cause = f"the columns {listed(found)} all hold text" if found else f"no column holds text ({listed(columns)})"
-        raise InputError(f"{cause}. Name the right one with --text_column; if this is plain text, pass --format=text.")
-    if (not exact and len(columns) > 1) or len(prose) > 1:
-        rows.origin.note(f"Took the text from the column {listed(found)}; --text_column names another.")
+    exact = [column for column in roles.among(values, ["text"]) if column in prose or not prose]
+    named = [column for column in strings if roles.among([column, column.rpartition(".")[2]], roles.TEXT)]
+    # A prompt's instruction is the same in every row.
+    varied = [column for column in prose if values[column].count(values[column][0]) < len(values[column])]
+    found = exact or [column for column in named if column in prose] or varied or prose or named
+    return found or (strings if len(values) == 1 else []), bool(exact) and len(prose) < 2
+
+
+def text_column(
+    sample: Sequence[Row], origin: Origin, options: ReadOptions, *, taken: str = "", beside_tokens: bool = False
+) -> str | None:
+    """Returns the column that holds the texts, or says that --text_column has to. Rows of tokens need have none."""
+    columns = [key for key in dict.fromkeys(key for row in sample for key in row) if key != taken]
+    if options.text_column is not None:
+        origin.used.add("text_column")
+        is_nested = any(value_at(row, str(options.text_column)) is not None for row in sample)
+        all_columns = list(dict.fromkeys(key for row in sample for key in row))
+        return str(options.text_column) if is_nested else find_column(options.text_column, all_columns, "text_column")
+    values = {column: [row.get(column) for row in sample] for column in columns}
+    found, is_plain = _likely_texts(values)
+    if beside_tokens:
+        # Under any other name, it is more likely a title or a remark than what the tokens came from.
+        named = roles.among(found, (*roles.TEXT, "input", "source"))
+        return next((column for column in named if any(isinstance(value, str) for value in values[column])), None)
+    if not found:
+        outside = ({key: value for key, value in row.items() if key in columns} for row in sample[:_NESTED_SAMPLE])
+        nested = dict.fromkeys(key for row in outside for key in _nested_strings(row))
+        found = _likely_texts(
+            {key: [value_at(row, key) for row in sample] for key in nested if not key.startswith(f"{taken}.")}
+        )[0]
+    if len(found) > 1:
+        raise InputError(
+            f"the columns {listed(found)} all hold text. Name the right one with --text_column{if_prose(origin)}."
+        )
+    if not found:
+        has_strings = any(isinstance(value, str) for cells in values.values() for value in cells)
+        fix = "Name the right one with --text_column" if has_strings else 'Give each row its text under "text"'
+        raise InputError(f"no column holds text ({listed(columns)}). {fix}{if_prose(origin)}.")
+    if not is_plain and len(columns) + bool(taken) > 1:
+        origin.note(f"Took the text from the column {listed(found)}; --text_column names another.")
     return found[0]
+
+
+def if_prose(origin: Origin) -> str:
+    """Returns the advice for prose that was taken for a table, where it can have been."""
+    return "; if this is plain text, pass --format=text" if origin.could_be_prose else ""
 
 
 class TextRows:
@@ -133,7 +129,8 @@ class TextRows:
     def __init__(self, rows: Rows, options: ReadOptions, format: str, column: str | None = None) -> None:
         self._rows, self._format, self._wants = rows, format, options.wants
         self._aligner = Aligner(rows.origin, options)
-        self.column = column or text_column(rows.head, rows, options)
+        self.column = column or text_column(rows.head, rows.origin, options) or ""
+        rows.lift(self.column)
         self._document = rows.document_column(options, also=["id"], taken=self.column)
 
     def sentences(
@@ -148,7 +145,9 @@ class TextRows:
         """Yields a row's sentences, with the columns that were not `used` as their `meta`."""
         rows, text = self._rows, row.get(self.column)
         if isinstance(text, list | dict) or (self.column not in row and any(map(is_phrase, row.values()))):
-            raise InputError(f"has no text under {self.column!r}, as the other rows do. Give each row its text there.")
+            raise InputError(
+                f"has no text under {quote(self.column)}, as the other rows do. Give each row its text there."
+            )
         text = text if isinstance(text, str) else as_text(text)
         document = document_name(row.get(self._document or ""))
         own = ranges_of(row.get(TOKEN_OFFSETS), text)
@@ -172,6 +171,41 @@ class TextRows:
                 text, entities, words=words, starts=starts, document=document, meta=meta, line=rows.line
             )
 
+    def tokenized(
+        self,
+        row: Row,
+        words: Sequence[str],
+        entities: Sequence[CharSpan] | None,
+        *,
+        used: Iterable[str | None],
+        has_text: bool,
+    ) -> Iterator[Sentence]:
+        """Yields a row as one sentence, given entities whose offsets count its tokens."""
+        rows, text = self._rows, row.get(self.column) if has_text else None
+        for entity in entities or ():
+            if not 0 <= entity.start < entity.end <= len(words):
+                raise InputError(
+                    f"the entity at token {entity.start} does not lie within the {plural(len(words), 'token')}. "
+                    "Count tokens from 0, and end each entity as those of the other rows do."
+                )
+            is_named = entity.quoted is None or is_same_name(entity.quoted, "".join(words[entity.start : entity.end]))
+            rows.origin.count(
+                "Went by the offsets of {} whose name differs from the text there.", "entity", not is_named
+            )
+        if not words:
+            rows.origin.count("Left out {} without words.", "row")
+            return
+        yield Sentence(
+            tuple(map(shared_word, words)),
+            None if entities is None else distinct_spans((Span(*entity[:4]) for entity in entities), rows.origin),
+            document_name(row.get(self._document or "")),
+            text if isinstance(text, str) else None,
+            find_tokens(words, text) if isinstance(text, str) else None,
+            meta=meta_of(row, [self.column, *used]),
+            file=rows.origin.name,
+            line=rows.line,
+        )
+
     def check(self) -> None:
         self._aligner.check(self._format)
 
@@ -182,24 +216,6 @@ def _on_words(entities: Iterable[CharSpan], words: Sequence[Range]) -> tuple[Spa
     lasts = {end: index + 1 for index, (_, end) in reversed(list(enumerate(words)))}
     spans = [Span(firsts.get(e.start, len(words)), lasts.get(e.end, 0), e.label, e.score) for e in entities]
     return tuple(sorted(spans)) if all(span.start < span.end for span in spans) else None
-
-
-def refuse_unread_labels(row: Row, used: Iterable[str | None]) -> None:
-    """Raises if a row has entities that its reader would pass on as `meta`, leaving the text unlabelled."""
-    for key, value in row.items():
-        if isinstance(value, dict) and key not in used and roles.normalize_name(key) in _NESTING_KEYS:
-            value = list(value.values())
-        if isinstance(value, list) and value and key not in used:
-            name = roles.normalize_name(key)
-            if (
-                (name in roles.SPANS and isinstance(value[0], dict | list))
-                or name == "ner_tags"
-                or holds_char_spans(value)
-            ):
-                raise InputError(
-                    f"has entities under {key!r} that were not read: {quote(value)}. Name that column with "
-                    '--tag_column, and give each like [0, 4, "PER"]; to read the text alone, pass --format=table.'
-                )
 
 
 def _text_and_words(sentence: Sentence) -> tuple[str, Sequence[Range]]:

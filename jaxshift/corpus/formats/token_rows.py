@@ -12,10 +12,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from jaxshift.corpus import token_markup
 from jaxshift.corpus.containers import json_values, roles
 from jaxshift.corpus.containers.frames import class_names
 from jaxshift.corpus.containers.rows import Rows, as_json, as_text, document_name, is_blank, is_strings, listed, meta_of
-from jaxshift.corpus.formats import text_rows
+from jaxshift.corpus.formats import layers, span_rows, text_rows
 from jaxshift.corpus.formats.conll2012 import unescape_treebank
 from jaxshift.corpus.offsets import distinct_spans
 from jaxshift.corpus.options import ReadOptions
@@ -46,11 +47,13 @@ def tag_id_names(rows: Rows, column: str | None, options: ReadOptions) -> dict[i
         return None
     if stored:
         return dict(enumerate(stored))
-    if not isinstance(rows.origin, TextFile):
-        return None
+    return names_beside(rows.origin, column) if isinstance(rows.origin, TextFile) else None
+
+
+def names_beside(data: TextFile, column: str | None) -> dict[int, str] | None:
     for name in (*TAG_FILES, INFO_FILE):
-        if (path := rows.origin.path.parent / name).exists():
-            value = json_values.whole(file := TextFile(path))
+        if file := data.beside(name):
+            value = json_values.whole(file)
             if name in TAG_FILES:
                 return _from_table(file, value)
             if stored := class_names(value.get("features") if isinstance(value, dict) else None).get(column or ""):
@@ -85,6 +88,17 @@ def _token_column(rows: Rows) -> str | None:
     return next(iter(words or [column for column in listing if has_tags(rows, column)]), None)
 
 
+def parts_of_speech(rows: Rows) -> list[str]:
+    """Returns the columns with a name as vague as "tags" whose values are parts of speech or phrase chunks."""
+    return rows.once(_find_parts_of_speech)
+
+
+def _find_parts_of_speech(rows: Rows) -> list[str]:
+    vague = [name for name in roles.among(rows.columns, roles.TAG) if not re.search("ne|ent", name.lower())]
+    lists = {name: [tag for tags in rows.values(name) if is_strings(tags) for tag in tags] for name in vague}
+    return [name for name, tags in lists.items() if roles.holds_syntax(tags)]
+
+
 def _tag_columns(rows: Rows, tokens: str) -> list[str]:
     """Returns the columns that could hold the tags: those of a usual name, or else any with a tag for each token."""
     found = []
@@ -100,6 +114,8 @@ def _tag_columns(rows: Rows, tokens: str) -> list[str]:
         fits = 2 * sum(isinstance(words, list) and len(words) == len(tags) for words, tags in pairs) > len(pairs)
         look = are_ids(values) or bool(roles.tag_columns([(), list(map(as_text, values))]))
         is_named = roles.normalize_name(column) in roles.TAG
+        if column in parts_of_speech(rows):
+            continue
         found += [column] if (fits and look) or (is_named and (fits or look)) else []
     named = roles.among(found, roles.TAG)
     return named[:1] if named and roles.normalize_name(named[0]) == "ner_tags" else named or found
@@ -110,11 +126,15 @@ def has_tags(rows: Rows, tokens: str) -> bool:
 
 
 def matches(rows: Rows, options: ReadOptions) -> bool:
+    if span_rows.named_layer(rows, options):
+        return False
     if options.token_column in rows.columns and any(map(is_strings, rows.values(str(options.token_column)))):
-        return True
-    if tokens := _token_column(rows):
-        has_char_spans = any(text_rows.holds_char_spans(value) for row in rows.head for value in row.values())
-        return has_tags(rows, tokens) or not has_char_spans or not roles.among(rows.columns, roles.TEXT)
+        tokens: str | None = str(options.token_column)
+    else:
+        tokens = _token_column(rows)
+    if tokens:
+        is_named = options.tag_column in rows.columns
+        return is_named or has_tags(rows, tokens) or not layers.candidates(rows)
     return any(_holds_tag_names(rows, column) for column in rows.columns)
 
 
@@ -131,7 +151,9 @@ def _tag_column(rows: Rows, options: ReadOptions, tokens: str) -> str | None:
 def _words(value: Any, column: str, is_joined: bool) -> tuple[str, ...]:
     words = value.split() if isinstance(value, str) and (is_joined or not value.strip()) else value
     if not is_strings(words):
-        raise InputError(f"has no list of strings under {column!r}, but {quote(value)}. Give the sentence its words.")
+        raise InputError(
+            f"has no list of strings under {quote(column)}, but {quote(value)}. Give the sentence its words."
+        )
     return tuple(map(shared_word, words))
 
 
@@ -140,16 +162,22 @@ def read(rows: Rows, options: ReadOptions, *, ignored: Iterable[str] = ()) -> It
     tokens = rows.named(options, "token_column") or _token_column(rows)
     if tokens is None:
         others = [column for column in rows.columns if not _holds_tag_names(rows, column)]
-        tokens = text_rows.text_column([{key: row.get(key) for key in others} for row in rows.head], rows, options)
+        without_tags = [{key: row.get(key) for key in others} for row in rows.head]
+        tokens = text_rows.text_column(without_tags, rows.origin, options) or ""
     tags, document = _tag_column(rows, options, tokens), rows.document_column(options, taken=tokens)
     sample = _tags_in(rows, tags) if tags else []
     reader = TagReader(sample, rows.origin, options, tag_id_names(rows, tags, options) if are_ids(sample) else None)
     used = [tokens, tags, *ignored, *(["document"] if document == "document" else [])]
     is_joined = not any(map(is_strings, rows.values(tokens)))
+    if not tags and (passed := parts_of_speech(rows)):
+        rows.origin.note(f"Did not read {listed(passed)}, which looks like parts of speech; --tag_column reads it.")
+    first_words = [word for words in rows.values(tokens)[:100] if is_strings(words) for word in words]
+    markup = token_markup.find(first_words, rows.origin)
+    unread = layers.Unread(rows, used, is_labelled=bool(tags))
     for row in rows:
         words, values = _words(row.get(tokens), tokens, is_joined), _as_tags(row.get(tags or "")) or None
         if values is None or is_blank(values):
-            text_rows.refuse_unread_labels(row, used)
+            unread.check(row)
             spans = None
         elif not isinstance(values, list) or len(values) != len(words):
             found = plural(len(values), "tag") if isinstance(values, list) else f"{quote(values)} for its tags"
@@ -159,6 +187,7 @@ def read(rows: Rows, options: ReadOptions, *, ignored: Iterable[str] = ()) -> It
         if not words:
             rows.origin.count("Left out {} without words.", "row")
             continue
+        words = tuple(token_markup.removed(markup, words)) if markup else words
         name, meta = document_name(row.get(document or "")), meta_of(row, used)
         yield Sentence(words, spans, name, meta=meta, file=rows.origin.name, line=rows.line)
 
