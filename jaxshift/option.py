@@ -8,6 +8,7 @@ An option whose default is None may also be given as None. A plain field has no 
 """
 
 import dataclasses
+import glob
 import inspect
 import math
 import numbers
@@ -202,6 +203,19 @@ def _parse_repeated(items: Iterable[str], flag: str) -> list[str] | None:
 def repeated(help: str, *, corpus: Literal["whole", "stream"] | None = None) -> Any:
     """A list of models or corpora, whose flag may be repeated, or hold commas, or both."""
     return Option(None, help, "multi_string", parse=_parse_repeated, corpus=corpus).field()
+
+
+def _parse_listed(item: str, flag: str) -> str | list[str]:
+    """Splits at commas, unless they are part of one name, as in a sweep's `lr=1,seed=2`."""
+    path = os.path.expanduser(item)
+    is_in_bucket = "://" in item.partition(",")[0] and item.count("://") == 1
+    parts = [part for part in item.split(",") if part]
+    return item if "," not in item or not parts or is_in_bucket or os.path.exists(path) or glob.glob(path) else parts
+
+
+def one_or_more(help: str, *, corpus: Literal["whole", "stream"] | None = None) -> Any:
+    """A model or corpus, or a list of them with commas between. Unlike `repeated`, a later flag replaces an earlier."""
+    return Option(None, help, "string", parse=_parse_listed, corpus=corpus).field()
 
 
 def corpus(help: str, *, required: bool = False, stream: bool = False) -> Any:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from jaxshift import option
 from jaxshift.api.arguments import CORPUS_HELP, TAGGER_HELP, CorpusLike, ModelLike, Redacting
-from jaxshift.api.corpora import as_corpus
+from jaxshift.api.corpora import as_corpus, listed
 from jaxshift.api.taggers import as_predictor
+from jaxshift.corpus.corpus import Corpus
 from jaxshift.errors import InputError
 from jaxshift.models.options import RunOptions
 from jaxshift.scoring.options import ScoreOptions
@@ -16,22 +17,28 @@ if TYPE_CHECKING:
 
 
 class Evaluate(ScoreOptions, RunOptions, Redacting):
-    model: ModelLike | None = option.text(None, TAGGER_HELP)
+    model: ModelLike | Sequence[ModelLike] | None = option.one_or_more(
+        f"{TAGGER_HELP} List several to compare each with the first."
+    )
     target: CorpusLike = option.corpus(f"The gold labels: {CORPUS_HELP}", required=True)
-    predictions: CorpusLike | None = option.corpus("In place of `model`: the target's tokens as any tool tagged them.")
-    source: CorpusLike | None = option.corpus("The tagger's training text, for recall on seen and unseen names.")
+    predictions: CorpusLike | Sequence[CorpusLike] | None = option.one_or_more(
+        "In place of `model`: the target's text as one or several tools tagged it.", corpus="whole"
+    )
+    source: CorpusLike | None = option.corpus("The tagger's training text, for scores on seen and unseen names.")
 
 
 @option.documented(Evaluate)
 def evaluate(
-    model: ModelLike | None = None,
+    model: ModelLike | Sequence[ModelLike] | None = None,
     target: CorpusLike | None = None,
     *,
-    predictions: CorpusLike | None = None,
+    predictions: CorpusLike | Sequence[CorpusLike] | None = None,
     source: CorpusLike | None = None,
     types: Sequence[str] | None = None,
     label_map: Mapping[str, str] | None = None,
     strict: bool = False,
+    by: str | None = None,
+    max_examples: int = ScoreOptions.max_examples,
     num_resamples: int = ScoreOptions.num_resamples,
     seed: int = 0,
     redact: bool = False,
@@ -39,20 +46,25 @@ def evaluate(
     dtype: str = "auto",
     decoding: str | None = None,
 ) -> "Evaluation":
-    """Scores a tagger, a `Predictor` or any tool's predictions by exact span and type, as conlleval and seqeval do."""
+    """Scores a tagger, a `Predictor` or any tool's predictions by exact span and type, as conlleval and seqeval do.
+
+    Given a list of models or of predictions, it also compares each with the first, on the same sentences.
+    """
     from jaxshift.scoring import evaluation
 
     options = option.select(ScoreOptions, locals())
     running = option.select(RunOptions, locals())
-    if target is None or (model is None) == (predictions is None):
+    models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
+    stored = [] if predictions is None else listed(predictions, (Corpus,))
+    if target is None or bool(models) == bool(stored):
         raise InputError("Scoring needs --target, and either --model or --predictions but not both.")
     gold, source = as_corpus(target), None if source is None else as_corpus(source)
     evaluation.require_labels(gold, "target", "be scored against")
     if source is not None:
         evaluation.require_labels(source, "source", "show which names were seen")
-    if model is not None:
-        result = evaluation.score_predictor(as_predictor(model, running), gold, options, source)
+    if models:
+        # All are loaded first, so that a mistyped name does not wait for the others' tagging.
+        result = evaluation.score_predictors([as_predictor(own, running) for own in models], gold, options, source)
     else:
-        assert predictions is not None
-        result = evaluation.score_stored(as_corpus(predictions), gold, options, source)
+        result = evaluation.score_stored(list(map(as_corpus, stored)), gold, options, source)
     return result.redacted() if redact else result

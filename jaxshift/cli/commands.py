@@ -238,9 +238,9 @@ def trained(values: flags.FlagValues, *, workdir: PathLike | None = None, read: 
         return jaxshift.train(**keywords)
 
 
-@_takes(arguments.Train, hosts.HostOptions, *_COMMON)
+@_takes(arguments.Train, hosts.HostOptions, Reporting, *_COMMON)
 def train(values: flags.FlagValues) -> None:
-    """jaxshift train --source=train.conll --dev=dev.conll --workdir=run
+    """jaxshift train --source=train.conll --dev=dev.conll --workdir=run --report_dir=run
     jaxshift train --source=train.conll --target=new.txt --adapt=xpiece,dann --lexicon=names --workdir=adapted
 
     It runs on one device or many hosts. The same command again resumes it.
@@ -250,6 +250,7 @@ def train(values: flags.FlagValues) -> None:
 
     if is_first() and tagger.training:
         outputs.print_result(tagger.training, values)
+        outputs.write_report(tagger.training, values)
 
 
 @_takes(arguments.Retokenize, *_COMMON)
@@ -265,18 +266,25 @@ def _read_for_scoring(argument: str, values: flags.FlagValues, role: str | None)
     return jaxshift.read(argument, **keywords)
 
 
-@_takes(Evaluate, _EvaluateFlags, *_COMMON)
+@_takes(Evaluate, _EvaluateFlags, Reporting, *_COMMON)
 def evaluate(values: flags.FlagValues) -> None:
-    """jaxshift evaluate --model=run/model --target=test.conll --source=train.conll
+    """jaxshift evaluate --model=run/model --target=test.conll --source=train.conll --report_dir=errors
+    jaxshift evaluate --model=plain,adapted --target=export.json --by=channel
     jaxshift evaluate --predictions=tagged.conll --target=test.conll
     """
+    for name in ("model", "predictions"):
+        if values[name].present > 1:
+            _logger.warning("Only the last --%s counts. To compare several, list them with commas between.", name)
     keywords = inputs.keywords(values, Evaluate, _read_for_scoring)
     if values.predictions is not None:
         inputs.warn_unused(values, _RUNNING, "without --model")
     elif values.model is not None:
         inputs.warn_unused(values, ["predictions_column"], "without --predictions")
         process.keep_compiled_programs(values)
-    outputs.show(jaxshift.evaluate(**keywords), values)
+    result = jaxshift.evaluate(**keywords)
+    outputs.show(result, values)
+    if result.examples and values.report_dir is None and not values.json:
+        print("\nTo see the errors in their sentences, add --report_dir=FOLDER.")
 
 
 @_takes(arguments.Tag, *_COMMON)

@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -12,7 +13,7 @@ from absl import flags
 
 from jaxshift.cli import streams
 from jaxshift.errors import InputError, redacting, suggest
-from jaxshift.report.wording import visible
+from jaxshift.report.wording import command_line, visible
 from jaxshift.version import __version__
 
 # Each is the name of a function in commands.py.
@@ -82,12 +83,14 @@ def _dispatch(arguments: Sequence[str]) -> int:
         cause = " ".join(str(error).split()).replace("must have a value other than None", "is required")
         raise InputError(f"{cause.rstrip('.')}. `jaxshift {name} --help` lists the flags.") from error
     token = redacting.set("redact" in values and values.redact)
+    line_token = command_line.set(shlex.join(["jaxshift", *arguments]))
     try:
         outputs.check_report_dir(values)
         with output_paths.declared_for(name, values.flag_values_dict()):
             return command.run(values) or 0
     finally:
         redacting.reset(token)
+        command_line.reset(line_token)
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -1,5 +1,6 @@
 """Draws a view as an HTML page: one file, with no script and nothing to fetch."""
 
+import datetime
 import functools
 import html
 from typing import Any
@@ -38,7 +39,8 @@ def _environment() -> jinja2.Environment:
 
 def to_html(result: object) -> str:
     """Returns a result's page."""
-    return _environment().get_template("page.html").render(view=view_of(result))
+    page = _environment().get_template("page.html")
+    return page.render(view=view_of(result), date=datetime.date.today(), command=wording.command_line.get())
 
 
 def notebook_frame(result: object) -> str:

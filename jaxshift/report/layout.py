@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from jaxshift.report.charts import Figure, Scale
+from jaxshift.report.highlighting import Highlighted
+from jaxshift.report.lines import Lines
 
 Tone = Literal["good", "bad", "unsure", "muted"]
 # For the value of `shifted` or `alarm`.
@@ -31,7 +33,7 @@ class Score(NamedTuple):
         return f"{value} ({ends[0]} to {ends[1]})" if ends else value
 
 
-Cell = str | Styled | Score | Scale
+Cell = str | Styled | Score | Scale | Highlighted
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Chart(NamedTuple):
 
     title: str
     remark: str
-    figure: Figure
+    figure: Figure | Lines
 
 
 class Headline(NamedTuple):
@@ -73,7 +75,36 @@ class Headline(NamedTuple):
     tone: Tone | None = None
 
 
-Section = Table | Chart | Headline
+class Example(NamedTuple):
+    """One text as each of several labellings has it, and a line about it."""
+
+    lines: Sequence[tuple[str, Highlighted]]
+    caption: str = ""
+
+
+class Fold(NamedTuple):
+    """Examples that a reader opens by their title. `rest` says what is not shown."""
+
+    title: str
+    count: int
+    examples: Sequence[Example]
+    rest: str = ""
+    is_open: bool = False
+
+
+class Browser(NamedTuple):
+    """Examples to browse, on the page only: headings, each with its folds. It is left out if it has none."""
+
+    title: str
+    remark: str
+    groups: Sequence[tuple[str, Sequence[Fold]]]
+
+
+Section = Table | Chart | Headline | Browser
+
+
+def _is_empty(part: Section) -> bool:
+    return (isinstance(part, Table) and not part.rows) or (isinstance(part, Browser) and not part.groups)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -102,7 +133,7 @@ class View:
 
     @property
     def section_rows(self) -> list[list[Section]]:
-        """The sections, as lists that stand side by side, without the empty tables."""
+        """The sections, as lists that stand side by side, without the empty ones."""
         rows = (row if isinstance(row, list) else [row] for row in self.sections)
-        filled = ([part for part in row if not isinstance(part, Table) or part.rows] for row in rows)
+        filled = ([part for part in row if not _is_empty(part)] for row in rows)
         return [row for row in filled if row]

@@ -1,8 +1,11 @@
 """Formats that several views share, and the escaping of users' text."""
 
+import contextvars
 import unicodedata
 from collections.abc import Mapping
 
+# Set while a command runs, so that every page that it writes can say what made it.
+command_line = contextvars.ContextVar("command_line", default="")
 _BIDI_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 

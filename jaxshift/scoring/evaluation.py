@@ -1,43 +1,30 @@
-"""Evaluates predictions against gold labels: scores overall and by type, intervals, and the commonest errors."""
+"""Evaluates one or several taggers against gold labels: scores with intervals, their breakdowns, and the errors."""
 
 import collections
 import dataclasses
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-from jaxtyping import Int
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
 
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.sentence import Span
+from jaxshift.corpus.sampling import Groups
 from jaxshift.corpus.tags import parse_tag
 from jaxshift.corpus.type_names import unify_type_names
 from jaxshift.errors import InputError, plural
 from jaxshift.models.predictor import Predictor
 from jaxshift.results import RedactableResult
-from jaxshift.scoring.alignment import check_alignment, unspaced_text, written_name
+from jaxshift.scoring import breakdowns, examples, label_errors, paired
+from jaxshift.scoring.alignment import check_alignment
+from jaxshift.scoring.breakdowns import PartialScores, Scores
 from jaxshift.scoring.common_tokens import on_common_tokens
-from jaxshift.scoring.metrics import ERRORS, Match, f1_interval, f1_of, match_spans, resampling_units
+from jaxshift.scoring.examples import ErrorGroup, Excerpt, Mistake
+from jaxshift.scoring.matched import Matched
+from jaxshift.scoring.metrics import ERRORS
 from jaxshift.scoring.options import LEVEL, ScoreOptions
 from jaxshift.scoring.shared_types import SharedTypes
 
 _CLOSERS = "ELSU"
 _FEW_DOCUMENTS = 20
-_NUM_QUOTES = 5
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Scores:
-    """Exact-span scores, each 0 where it is undefined; `interval` is F1's, at `level`."""
-
-    precision: float
-    recall: float
-    f1: float
-    interval: tuple[float, float]
-    level: float
-    num_gold: int
-    num_predicted: int
-    num_correct: int
+_AGAINST_ITSELF = "The target was scored against itself. If one file has both columns, pass --predictions_column."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,14 +34,9 @@ class Recall:
     recall: float | None
     num_gold: int
 
-
-@dataclasses.dataclass(frozen=True)
-class Mistake:
-    """An error and how often it was made; each side is a name and its type, or None."""
-
-    gold: tuple[str, str] | None
-    predicted: tuple[str, str] | None
-    count: int
+    @classmethod
+    def of(cls, scores: Scores) -> Self:
+        return cls(scores.recall if scores.num_gold else None, scores.num_gold)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -77,6 +59,17 @@ class Evaluation(Scores, RedactableResult):
         quotes: The commonest mistakes of each kind; None when redacted.
         warnings: What to beware of.
         notes: What was assumed or left out in reading.
+        by_length: The scores of entities of "1", "2", "3" and "4+" words.
+        by_name: With a source, those of "seen" and "unseen" names.
+        by: The column that `groups` goes by, if any.
+        groups: The scores of the sentences with each of its values.
+        partial: Scores that credit a near miss, by scheme: "exact", "partial" and "type".
+        confusion: For each gold type, how often each type was predicted there; "O" stands for no entity.
+        num_suspect_labels: How many errors are likely to be the gold label's.
+        suspect_labels: The likeliest of them in their sentences; None when redacted.
+        examples: The errors in their sentences, by kind and type; None when redacted.
+        models: With several taggers, each one's evaluation. The scores at the top are then the first's.
+        comparisons: Each later tagger against the first. Their levels correct for their number.
     """
 
     target: str
@@ -94,12 +87,41 @@ class Evaluation(Scores, RedactableResult):
     quotes: dict[str, tuple[Mistake, ...]] | None
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
+    by_length: dict[str, Scores] = dataclasses.field(default_factory=dict)
+    by_name: dict[str, Scores] | None = None
+    by: str | None = None
+    groups: dict[str, Scores] = dataclasses.field(default_factory=dict)
+    partial: dict[str, PartialScores] = dataclasses.field(default_factory=dict)
+    confusion: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
+    num_suspect_labels: int = 0
+    suspect_labels: tuple[Excerpt, ...] | None = None
+    examples: tuple[ErrorGroup, ...] | None = None
+    models: "tuple[Evaluation, ...]" = ()
+    comparisons: tuple[paired.PairedComparison, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The name of the tagger, or of the stored predictions."""
+        return self.model or self.predictions or "the predictions"
+
+    def redacted(self) -> Self:
+        """Returns the result without any word or sentence of the corpora."""
+        comparisons = (dataclasses.replace(own, new_errors=None, mended_errors=None) for own in self.comparisons)
+        return dataclasses.replace(
+            self,
+            quotes=None,
+            suspect_labels=None,
+            examples=None,
+            models=tuple(own.redacted() for own in self.models),
+            comparisons=tuple(comparisons),
+        )
 
     def __repr__(self) -> str:
         low, high = self.interval
+        others = "".join(f"; {own.model!r} {own.difference:+.3f}, {own.verdict}" for own in self.comparisons)
         return (
             f"<Evaluation on {self.target!r}: F1 {self.f1:.3f} ({low:.3f} to {high:.3f}), "
-            f"precision {self.precision:.3f}, recall {self.recall:.3f}>"
+            f"precision {self.precision:.3f}, recall {self.recall:.3f}{others}>"
         )
 
 
@@ -140,111 +162,124 @@ def require_labels(corpus: Corpus, role: str, purpose: str) -> None:
         )
 
 
-def _counts(matches: Sequence[tuple[int, Match]], units: Sequence[int], name: str | None) -> Int[np.ndarray, "units 3"]:
-    """Returns each unit's correct, predicted and gold entities, of one type or of all."""
-    counts = np.zeros((max(units) + 1, 3), np.int64)
-    for index, (kind, gold, predicted) in matches:
-        for column, span in enumerate((gold if kind == "correct" else None, predicted, gold)):
-            if span is not None and name in (None, span.label):
-                counts[units[index], column] += 1
-    return counts
+class _Tagged(NamedTuple):
+    """Predictions on the tokens of their gold corpus: the `predictor`'s, or else ones read from a file."""
+
+    gold: Corpus
+    predictions: Corpus
+    types: SharedTypes
+    predictor: Predictor | None = None
+    renamed: dict[str, str] | None = None
+    warnings: Sequence[str] = ()
 
 
-def _scores(counts: Int[np.ndarray, "units 3"], options: ScoreOptions) -> dict[str, Any]:
-    correct, predicted, gold = counts.sum(0).tolist()
-    return {
-        "precision": correct / max(predicted, 1),
-        "recall": correct / max(gold, 1),
-        "f1": float(f1_of(counts.sum(0))),
-        "interval": f1_interval(counts, level=LEVEL, num_resamples=options.num_resamples, seed=options.seed),
-        "level": LEVEL,
-        "num_gold": gold,
-        "num_predicted": predicted,
-        "num_correct": correct,
-    }
+def _labelled(gold: Corpus) -> list[int]:
+    return [index for index, sentence in enumerate(gold) if sentence.spans is not None]
 
 
-def _recall_by_name(matches: Sequence[tuple[int, Match]], gold: Corpus, source: Corpus) -> dict[str, Recall]:
-    seen = {unspaced_text([sentence.name(span)]) for sentence in source for span in sentence.spans or ()}
-    found: dict[str, list[bool]] = {"seen": [], "unseen": []}
-    for index, match in matches:
-        if match.gold is not None:
-            is_seen = unspaced_text([gold[index].name(match.gold)]) in seen
-            found["seen" if is_seen else "unseen"].append(match.kind == "correct")
-    return {group: Recall(sum(hits) / len(hits) if hits else None, len(hits)) for group, hits in found.items()}
+def _groups(gold: Corpus, by: str) -> dict[str, list[int]]:
+    """Returns, for each value of a column, the places of its sentences among the labelled ones."""
+    groups, members = Groups(by, gold.name), collections.defaultdict(list)
+    for place, index in enumerate(_labelled(gold)):
+        members[groups.of(gold[index].meta)].append(place)
+    groups.check()
+    return dict(sorted(members.items()))
 
 
-def _mistakes(matches: Sequence[tuple[int, Match]], gold: Corpus) -> dict[str, tuple[Mistake, ...]]:
-    def named(index: int, span: Span | None) -> tuple[str, str] | None:
-        return None if span is None else (written_name(gold[index], span), span.label)
-
-    tallies: dict[str, collections.Counter[Any]] = {kind: collections.Counter() for kind in ERRORS}
-    for index, match in matches:
-        if match.kind != "correct":
-            tallies[match.kind][named(index, match.gold), named(index, match.predicted)] += 1
-    return {
-        kind: tuple(Mistake(wanted, found, count) for (wanted, found), count in tally.most_common(_NUM_QUOTES))
-        for kind, tally in tallies.items()
-    }
+def _warnings(matched: Matched, num_unlabelled: int) -> list[str]:
+    found = []
+    if num_unlabelled:
+        found.append(f"Left out {plural(num_unlabelled, 'unlabelled sentence')} of the target.")
+    if matched.num_units < _FEW_DOCUMENTS:
+        units = plural(matched.num_units, matched.resampling[:-1])
+        found.append(f"The intervals rest on only {units}, and may be too narrow.")
+    if not matched.counts[:, 2].any():
+        found.append("The target has no entity of the scored types, so every score is 0.")
+    return found
 
 
-def _score(
-    gold: Corpus,
-    predictions: Corpus,
-    types: SharedTypes,
-    options: ScoreOptions,
-    source: Corpus | None,
-    predictor: Predictor | None = None,
-) -> Evaluation:
-    """Scores predictions that have the gold corpus's tokens: the `predictor`'s, or else ones read from a file."""
-    model = predictor.name if predictor else None
-    warnings, notes = list(types.warnings), [*gold.notes, *(() if model else predictions.notes)]
+def _score(tagged: _Tagged, options: ScoreOptions, source: Corpus | None) -> tuple[Evaluation, Matched]:
+    gold, predictions, types, predictor = tagged[:4]
+    warnings = [*tagged.warnings, *types.warnings]
+    notes = [*gold.notes, *(() if predictor else predictions.notes)]
     if options.strict:
         predictions, strict_warnings, strict_notes = _well_formed(predictions, predictor.tags if predictor else ())
         warnings += strict_warnings
         notes += strict_notes
-    labelled = [index for index, sentence in enumerate(gold) if sentence.spans is not None]
-    if len(labelled) < len(gold):
-        warnings.append(f"Left out {plural(len(gold) - len(labelled), 'unlabelled sentence')} of the target.")
-        gold, predictions = gold.select(labelled), predictions.select(labelled)
-    matches = [
-        (index, match)
-        for index, (wanted, found) in enumerate(zip(gold, predictions, strict=True))
-        for match in match_spans(types.spans(wanted), types.spans(found))
-    ]
-    units, resampling = resampling_units(gold.sentences)
-    if max(units) + 1 < _FEW_DOCUMENTS:
-        warnings.append(f"The intervals rest on only {plural(max(units) + 1, resampling[:-1])}, and may be too narrow.")
-    if not any(match.gold for _, match in matches):
-        warnings.append("The target has no entity of the scored types, so every score is 0.")
-    by_label = collections.defaultdict(list)
-    for index, match in matches:
-        for label in {span.label for span in match[1:] if span is not None}:
-            by_label[label].append((index, match))
-    by_type = {name: Scores(**_scores(_counts(own, units, name), options)) for name, own in by_label.items()}
-    kinds = collections.Counter(match.kind for _, match in matches)
-    return Evaluation(
-        **_scores(_counts(matches, units, None), options),
+    labelled = _labelled(gold)
+    if not labelled:
+        raise InputError(
+            f"{predictions.name or 'The predictions'}: entities join every labelled sentence to an unlabelled one. "
+            "Label whole texts."
+        )
+    wanted, found = (corpus.select(labelled).sentences for corpus in (gold, predictions))
+    matched = Matched.of(wanted, map(types.spans, wanted), map(types.spans, found))
+    kinds = collections.Counter(match.kind for _, match in matched)
+    by_name = None if source is None else breakdowns.by_name(matched, source, options)
+    suspects = label_errors.suspects(matched)
+    result = Evaluation(
+        **vars(breakdowns.scores_of(matched.counts, options)),
         target=gold.name,
-        model=model,
-        predictions=None if model else predictions.name,
-        num_sentences=len(gold),
+        model=predictor.name if predictor else None,
+        predictions=None if predictor else predictions.name,
+        num_sentences=len(labelled),
         strict=options.strict,
-        resampling=resampling,
-        by_type=dict(sorted(by_type.items(), key=lambda item: (-item[1].num_gold, item[0]))),
+        resampling=matched.resampling,
+        by_type=breakdowns.by_type(matched, options),
         errors={kind: kinds[kind] for kind in ERRORS},
-        names=None if source is None else _recall_by_name(matches, gold, source),
+        names=None if by_name is None else {group: Recall.of(own) for group, own in by_name.items()},
         types_only_in_target=types.only_in_target,
         types_only_in_model=types.only_in_model,
-        label_map=types.renamed,
-        quotes=_mistakes(matches, gold),
-        warnings=tuple(warnings),
+        label_map=(tagged.renamed or {}) | types.renamed,
+        quotes=examples.commonest_mistakes(matched),
+        warnings=(*warnings, *_warnings(matched, len(gold) - len(labelled))),
         notes=tuple(dict.fromkeys(notes)),
+        by_length=breakdowns.by_length(matched, options),
+        by_name=by_name,
+        by=options.by,
+        groups={} if options.by is None else breakdowns.by_group(matched, _groups(gold, options.by), options),
+        partial=breakdowns.partial_scores(matched),
+        confusion=breakdowns.confusion(matched),
+        num_suspect_labels=len(suspects),
+        examples=examples.error_groups(matched, examples.errors_of(matched), options.max_examples),
+        suspect_labels=tuple(
+            label_errors.suspect_excerpt(matched, own) for own in suspects[: len(ERRORS) * options.max_examples]
+        ),
+    )
+    return result, matched
+
+
+def _together(scored: Sequence[tuple[Evaluation, Matched]], options: ScoreOptions) -> Evaluation:
+    """Returns the first tagger's evaluation, and if there are others, with all of theirs and how they compare."""
+    if len(scored) == 1:
+        return scored[0][0]
+    names, models = [result.name for result, _ in scored], []
+    for number, (result, _) in enumerate(scored, 1):
+        name = result.name if names.count(result.name) == 1 else f"{result.name} ({number})"
+        is_stored = result.model is None
+        models.append(
+            dataclasses.replace(result, predictions=name) if is_stored else dataclasses.replace(result, model=name)
+        )
+    first, level = models[0], 1 - (1 - LEVEL) / (len(models) - 1)
+    comparisons = tuple(
+        paired.compare(scored[0][1], matched, options, baseline=first.name, model=model.name, level=level)
+        for model, (_, matched) in zip(models[1:], scored[1:], strict=True)
+    )
+    warnings = (
+        warning if all(warning in other.warnings for other in models) else f"{model.name}: {warning}"
+        for model in models
+        for warning in model.warnings
+    )
+    return dataclasses.replace(
+        first,
+        models=tuple(models),
+        comparisons=comparisons,
+        warnings=tuple(dict.fromkeys(warnings)),
+        notes=tuple(dict.fromkeys(note for model in models for note in model.notes)),
     )
 
 
-def score_predictor(predictor: Predictor, gold: Corpus, options: ScoreOptions, source: Corpus | None) -> Evaluation:
-    """Runs a predictor on the gold corpus's tokens, and scores it."""
+def _run(predictor: Predictor, gold: Corpus, options: ScoreOptions) -> _Tagged:
     renamed = {}
     if options.label_map and predictor.training and predictor.training.settings["label_map"] == dict(options.label_map):
         # The tagger's types came out of this very map, and must not go through it again.
@@ -254,20 +289,29 @@ def score_predictor(predictor: Predictor, gold: Corpus, options: ScoreOptions, s
     types = SharedTypes.of(gold, predictor.types, options, model=predictor.name) if predictor.types else None
     predictions = predictor.tag(gold)
     types = types or SharedTypes.of(gold, list(predictions.entities or ()), options, model=None)
-    result = _score(gold, predictions, types, options, source, predictor)
     changes = {old: new or "O" for old, new in renamed.items() if old != new}
-    return dataclasses.replace(result, label_map=changes | result.label_map)
+    return _Tagged(gold, predictions, types, predictor, changes)
 
 
-def score_stored(predictions: Corpus, gold: Corpus, options: ScoreOptions, source: Corpus | None) -> Evaluation:
-    """Scores another tool's predictions for the gold corpus's text, however either is cut into words and sentences."""
-    is_same_file = gold.name and gold.name == predictions.name and gold == predictions
-    if all(sentence.text is None for corpus in (gold, predictions) for sentence in corpus):
-        check_alignment(gold, predictions)  # Two files of bare tokens are scored line by line, as by conlleval.
-    gold, predictions = on_common_tokens(gold, predictions)
-    types = SharedTypes.of(gold, list(predictions.entities or ()), options, model=None)
-    result = _score(gold, predictions, types, options, source)
-    if is_same_file:
-        advice = "The target was scored against itself. If one file has both columns, pass --predictions_column."
-        return dataclasses.replace(result, warnings=(advice, *result.warnings))
-    return result
+def score_predictors(
+    predictors: Iterable[Predictor], gold: Corpus, options: ScoreOptions, source: Corpus | None
+) -> Evaluation:
+    """Runs each predictor on the gold corpus's tokens, and scores it."""
+    if options.by is not None:
+        _groups(gold, options.by)  # A mistyped column should not wait for the tagging.
+    return _together([_score(_run(predictor, gold, options), options, source) for predictor in predictors], options)
+
+
+def score_stored(stored: Sequence[Corpus], gold: Corpus, options: ScoreOptions, source: Corpus | None) -> Evaluation:
+    """Scores other tools' predictions for the gold corpus's text, however each is cut into words and sentences."""
+    for predictions in stored:
+        if all(sentence.text is None for corpus in (gold, predictions) for sentence in corpus):
+            check_alignment(gold, predictions)  # Two files of bare tokens are scored line by line, as by conlleval.
+    common_gold, *common = on_common_tokens(gold, *stored)
+    scored = []
+    for given, predictions in zip(stored, common, strict=True):
+        types = SharedTypes.of(gold, list(predictions.entities or ()), options, model=None)
+        is_same_file = gold.name and gold.name == given.name and gold == given
+        warnings = [_AGAINST_ITSELF] if is_same_file else []
+        scored.append(_score(_Tagged(common_gold, predictions, types, warnings=warnings), options, source))
+    return _together(scored, options)

@@ -16,5 +16,9 @@ class ScoreOptions(option.Options):
         "Count a predicted entity only if it opens with `B-`, and in BIOES or BILOU closes too. Gold tags are still "
         "read by conlleval's rules."
     )
+    by: str | None = option.text(
+        None, "A column of the target, such as a channel or month, to break scores down by. At most 100 values."
+    )
+    max_examples: int = option.integer(20, "The most sentences to keep for each type and kind of error.", low=0)
     num_resamples: int = option.integer(1999, "The number of bootstrap resamples for the intervals.", high=10**5)
     seed: int = option.seed()
