@@ -45,6 +45,7 @@ def train(
     max_gradient_norm: float = TrainOptions.max_gradient_norm,
     dropout: float | None = None,
     max_length: int | None = None,
+    subword_weight: float | None = None,
     evaluate_every: int | None = None,
     patience: int | None = None,
     seed: int = 0,

@@ -77,6 +77,12 @@ class TagScheme:
             indices[span.start : span.end] = [self._by_place[f"{place}-{span.label}"] for place in places]
         return indices
 
+    def continuations(self) -> tuple[int, ...]:
+        """Returns for each tag the one that the later subwords of its word take: `I-PER` for `B-PER`."""
+        return tuple(
+            self._by_place.get(f"I-{name}" if name else "O", index) for index, (_, name) in enumerate(self.meanings)
+        )
+
     def transitions(self) -> Transitions:
         """Returns what the tags alone tell of the scheme.
 

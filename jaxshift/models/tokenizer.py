@@ -28,6 +28,8 @@ _BRACKETED = re.compile(r"\[\w+\]")
 # Printable ASCII but for the space, and the bracket that may open an added token.
 _PRINTABLE = re.compile(r"[!-Z\\-~]+")
 _ASCII_PARTS = re.compile(r"[A-Za-z0-9]+|.")
+# How byte-level BPE and SentencePiece write the space before a word.
+_SPACE_MARKERS = "Ġ▁"
 _MOST_CACHED_WORDS = 300_000
 _ID_BYTES = 4
 _logger = logging.getLogger(__name__)
@@ -229,32 +231,41 @@ class WordTokenizer:
             _to_sequences(rows, sizes), np.cumsum(steps[:-1], dtype=int), [len(own.tokens) for own in sentences]
         )
 
-    def windows(
-        self, sentences: Sequence[Sentence], *, max_length: int, use_subwords: bool = False
-    ) -> list[list[Window]]:
-        """Returns each sentence's windows.
+    def pieces(self, sentences: Sequence[Sentence], *, use_subwords: bool = False) -> list[list[list[int]]]:
+        """Returns the subword ids of each word of each sentence.
 
         `use_subwords` takes a sentence's own `subwords`. That is for training only: they may reveal its labels.
         """
         words = list(dict.fromkeys(itertools.chain.from_iterable(sentence.tokens for sentence in sentences)))
         usual = dict(zip(words, map(_to_ids, self._cache.look_up(words)), strict=True))
         return [
-            self._windows(
-                self._given_subwords(sentence)
-                if use_subwords and sentence.subwords
-                else [usual[word] for word in sentence.tokens],
-                max_length,
-            )
+            self._given_subwords(sentence)
+            if use_subwords and sentence.subwords
+            else [usual[word] for word in sentence.tokens]
             for sentence in sentences
         ]
 
-    def _windows(self, pieces: Sequence[Sequence[int]], max_length: int) -> list[Window]:
+    def attached(self, word: str) -> list[int]:
+        """Returns a word's subword ids where no space comes before it."""
+        backend, text = self.backend, word.encode(errors="replace").decode()
+        text = backend.normalizer.normalize_str(text) if backend.normalizer else text
+        parts = [part for part, _ in backend.pre_tokenizer.pre_tokenize_str(text)] if backend.pre_tokenizer else [text]
+        parts[:1] = [part.lstrip(_SPACE_MARKERS) for part in parts[:1]]
+        return [token.id for part in parts if part for token in backend.model.tokenize(part)]
+
+    def windows(
+        self, sentences: Sequence[Sentence], *, max_length: int, use_subwords: bool = False
+    ) -> list[list[Window]]:
+        """Returns the windows of each sentence's `pieces`."""
+        return [self.windows_of(own, max_length) for own in self.pieces(sentences, use_subwords=use_subwords)]
+
+    def windows_of(self, pieces: Sequence[Sequence[int]], max_length: int) -> list[Window]:
         return into_windows(pieces, max_length=max_length, opening=self.opening, closing=self.closing)
 
     def _windows_of_text(self, pieces: Sequence[Sequence[int]], starts: Sequence[int], max_length: int) -> list[Window]:
         room = max_length - len(self.opening) - len(self.closing)
         parts = whole_sentences(list(map(len, pieces)), starts, room)
-        return [window for part in parts for window in self._windows(pieces[part], max_length)]
+        return [window for part in parts for window in self.windows_of(pieces[part], max_length)]
 
     def _given_subwords(self, sentence: Sentence) -> list[list[int]]:
         pieces = []

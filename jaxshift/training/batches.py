@@ -15,6 +15,7 @@ from jaxshift.models.tag_scheme import TagScheme
 from jaxshift.models.transformer_tagger import TransformerTagger
 from jaxshift.training.mixture import Dataset, Mixture, Sampler, SoftSentence
 from jaxshift.training.options import TrainOptions
+from jaxshift.training.raw_text import as_typed
 from jaxshift.training.shapes import Shapes
 
 # Labels that are no tag: a subword that starts no word, and one that starts a word of unlabelled text.
@@ -33,6 +34,7 @@ class Example(NamedTuple):
         is_target: Whether it is from the target domain.
         targets: With soft or partial labels, each subword's target distribution times its weight.
         pooled: The tags that its dataset does not tell apart.
+        inside: Whether each subword continues a word, if those are trained too.
     """
 
     ids: Int[np.ndarray, " seq"]
@@ -40,6 +42,7 @@ class Example(NamedTuple):
     is_target: bool = False
     targets: Float[np.ndarray, "seq tags"] | None = None
     pooled: Bool[np.ndarray, " tags"] | None = None
+    inside: Bool[np.ndarray, " seq"] | None = None
 
 
 def _word_labels(sentence: Sentence, dataset: Dataset, scheme: TagScheme) -> tuple[list[int], np.ndarray | None]:
@@ -59,26 +62,45 @@ def _word_labels(sentence: Sentence, dataset: Dataset, scheme: TagScheme) -> tup
 
 
 def encode(
-    tagger: TransformerTagger, options: TrainOptions, sentences: Sequence[Sentence], dataset: Dataset
+    tagger: TransformerTagger,
+    options: TrainOptions,
+    sentences: Sequence[Sentence],
+    dataset: Dataset,
+    *,
+    for_raw_text: bool = False,
 ) -> list[list[Example]]:
-    """Returns the windows of each of a dataset's sentences. Every word has its label in exactly one of them."""
-    scheme = TagScheme(tagger.tags)
+    """Returns the windows of each of a dataset's sentences. Every word has its label in exactly one of them.
+
+    `for_raw_text` varies them by `as_typed`, and marks the subwords inside words.
+    """
+    scheme, tokenizer = TagScheme(tagger.tags), tagger.tokenizer
     pooled = np.array([dataset.types is not None and name not in dataset.types for _, name in scheme.meanings])
     encoded, is_target = [], dataset.domain == "target"
     max_length = options.max_length or tagger.max_length
     for chunk in chunks(sentences, _WORDS_AT_ONCE):
-        all_windows = tagger.tokenizer.windows(chunk, max_length=max_length, use_subwords=True)
-        for sentence, windows in zip(chunk, all_windows, strict=True):
+        for sentence, usual in zip(chunk, tokenizer.pieces(chunk, use_subwords=True), strict=True):
             word_labels, word_targets = _word_labels(sentence, dataset, scheme)
+            pieces, inserted = as_typed(sentence, usual, tokenizer) if for_raw_text else (usual, None)
+            if inserted is not None:
+                # Corpora differ on whether a handle is a name, so it gets no label.
+                word_labels.insert(inserted, IGNORED)
+                word_targets = None if word_targets is None else np.insert(word_targets, inserted, 0, axis=0)
             examples, words = [], slice(0, 0)
-            for ids, places in windows:
+            for ids, places in tokenizer.windows_of(pieces, max_length):
                 words = slice(words.stop, words.stop + len(places))
                 labels, targets = np.full(len(ids), IGNORED, np.int32), None
                 labels[places] = word_labels[words]
                 if word_targets is not None:
                     targets = np.zeros((len(ids), len(scheme.tags)), np.float32)
                     targets[places] = word_targets[words]
-                examples.append(Example(np.array(ids, np.int32), labels, is_target, targets, pooled))
+                inside = None
+                if for_raw_text:
+                    # A later window's words may follow, and a huge word may have been cut short.
+                    end = len(ids) - len(tokenizer.closing) if words.stop == len(pieces) else places[-1]
+                    inside = np.zeros(len(ids), bool)
+                    inside[places[0] : end] = True
+                    inside[places] = False
+                examples.append(Example(np.array(ids, np.int32), labels, is_target, targets, pooled, inside))
             encoded.append(examples)
     return encoded
 
@@ -124,7 +146,7 @@ class PackedBatches:
     """Batches of `ids`, `segments` and `labels`, with several sentences in a row.
 
     Only soft or partial labels add `targets` and `pooled`. Only a mixture in which the labelled words may be other than
-    the source's adds `in_target`. So the usual runs pay for neither.
+    the source's adds `in_target`. So the usual runs pay for neither. Training for raw text adds `inside`.
     """
 
     def __init__(
@@ -203,6 +225,9 @@ class PackedBatches:
         }
         if self._with_domains:
             arrays["in_target"] = packed(np.repeat([example.is_target for example in examples], lengths))
+        inside = [example.inside for example in examples if example.inside is not None]
+        if inside:
+            arrays["inside"] = packed(np.concatenate(inside))
         num_tags = next((example.targets.shape[1] for example in examples if example.targets is not None), 0)
         if num_tags:
             targets, pooled = zip(*(_soft_labels(example, num_tags) for example in examples), strict=True)

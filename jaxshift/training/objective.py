@@ -1,4 +1,4 @@
-"""What a stage minimizes. The usual objective is tagging: cross-entropy on each word's first subword."""
+"""What a stage minimizes. The usual objective is tagging: cross-entropy on each word's tag."""
 
 import dataclasses
 import functools
@@ -7,12 +7,14 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
 from jaxshift.models.encoder import Encoder
-from jaxshift.models.losses import soft_tagging_loss, tagging_loss
+from jaxshift.models.losses import masked_mean, soft_tagging_loss, tagging_loss
+from jaxshift.models.tag_scheme import TagScheme
 from jaxshift.models.tagger import Tagger
 from jaxshift.models.transformer_tagger import TransformerTagger
 from jaxshift.training.batches import Batches, PackedBatches, encode
@@ -78,6 +80,31 @@ def prepare_for_step(encoder: Encoder, context: StepContext) -> None:
 
 
 @dataclasses.dataclass(frozen=True)
+class SubwordLoss:
+    """Cross-entropy of the subwords inside words, with the tag that continues their word's.
+
+    That is the word's label where it is known, and else the tag that the tagger gives it. The sum is divided by the
+    weight of the labelled words, as theirs is, so that microbatches add up.
+    """
+
+    weight: float
+    continuations: tuple[int, ...]
+
+    def __call__(self, logits: Float[Array, "batch seq tags"], batch: Arrays, axis_name: str | None) -> Array:
+        inside, labels = batch["inside"], batch["labels"]
+        weights = is_known = labels >= 0
+        if "targets" in batch:
+            weights, is_known = batch["targets"].sum(-1), jnp.any((batch["targets"] > 0) & ~batch["pooled"], -1)
+        first = jax.lax.cummax(jnp.where(inside, 0, jnp.arange(inside.shape[1])), axis=1)
+        word_tags = jnp.take_along_axis(jnp.where(is_known, labels, logits.argmax(-1)), first, axis=1)
+        wanted = jnp.asarray(self.continuations)[word_tags]
+        losses = -jnp.take_along_axis(jax.nn.log_softmax(logits.astype(jnp.float32)), wanted[..., None], -1)[..., 0]
+        both = jnp.stack([jnp.where(inside, losses, 0), weights], -1)
+        total, count = masked_mean(both, jnp.ones_like(inside), axis_name=axis_name)
+        return self.weight * total / jnp.where(count > 0, count, jnp.inf)
+
+
+@dataclasses.dataclass(frozen=True)
 class TaggerLoss:
     """The loss of `{"network": ..., "added": ...}` on one of `PackedBatches`."""
 
@@ -85,6 +112,7 @@ class TaggerLoss:
     dropout: float
     added: AddedLoss | None = None
     freeze_embeddings: bool = False
+    subwords: SubwordLoss | None = None
 
     def __call__(self, weights: Any, batch: Arrays, context: StepContext) -> tuple[Array, Metrics]:
         if self.freeze_embeddings:
@@ -100,6 +128,8 @@ class TaggerLoss:
             value = soft_tagging_loss(logits, batch["targets"], batch["pooled"], axis_name=context.axis_name)
         else:
             value = tagging_loss(logits, batch["labels"], axis_name=context.axis_name)
+        if self.subwords:
+            value += self.subwords(logits, batch, context.axis_name)
         if self.added is None:
             return value, {}
         more, metrics = self.added(weights["added"], hidden, batch, context)
@@ -124,11 +154,14 @@ class Tagging:
     def problem(self, tagger: TransformerTagger, mixture: Mixture, options: TrainOptions) -> Problem:
         encoder = tagger.network.encoder
         added_weights, added_loss, optimizer = self.added(encoder.config.hidden_size, options.seed)
-        batches = PackedBatches(mixture, functools.partial(encode, tagger, options), encoder, options)
+        weight = options.subword_weight
+        subwords = SubwordLoss(weight, TagScheme(tagger.tags).continuations()) if weight else None
+        encoded = functools.partial(encode, tagger, options, for_raw_text=bool(weight))
+        batches = PackedBatches(mixture, encoded, encoder, options)
         graph, weights = split_weights(tagger.network)
         return Problem(
             weights={"network": weights, "added": added_weights},
-            loss=TaggerLoss(graph, options.dropout, added_loss, self.freeze_embeddings),
+            loss=TaggerLoss(graph, options.dropout, added_loss, self.freeze_embeddings, subwords),
             optimizer=SparingEmbeddings(optimizer) if self.freeze_embeddings else optimizer,
             schedule=functools.partial(linear_schedule, options, batches.sampler.num_steps),
             batches=batches,

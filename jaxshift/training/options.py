@@ -13,7 +13,7 @@ _FREE = ("num_microbatches", "dtype", "checkpoint_every")
 
 
 class TrainOptions(option.Options):
-    """The hyperparameters of `jaxshift.train`. The defaults are those of Ma et al. (2022)."""
+    """The hyperparameters of `jaxshift.train`. But for `subword_weight`, the defaults are Ma et al.'s (2022)."""
 
     types: Sequence[str] | None = option.names("The entity types to learn; by default all of the source's.")
     label_map: Mapping[str, str] | None = option.label_map()
@@ -26,6 +26,11 @@ class TrainOptions(option.Options):
     dropout: float = option.number(0.1, "The dropout rate of hidden states and attention weights.", below=1)
     max_length: int | None = option.integer(
         None, "The most subwords in a window, by default 200. Longer sentences take several windows."
+    )
+    subword_weight: float | None = option.number(
+        None,
+        "The weight in the loss of a word's later subwords, which `transformers.pipeline` reads too; by default 0.5. "
+        "0 trains first subwords alone, as the papers do.",
     )
     evaluate_every: int | None = option.integer(None, "Steps between dev scores; by default an epoch.")
     patience: int = option.integer(3, "Stop early once this many dev scores in a row have failed to improve.")

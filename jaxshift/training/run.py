@@ -7,7 +7,7 @@ import json
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import jax
@@ -33,6 +33,7 @@ from jaxshift.training.trainer import Trainer
 from jaxshift.training.workdir import Workdir, checked_name
 
 _DEFAULT_LENGTH = 200
+_DEFAULT_SUBWORD_WEIGHT = 0.5
 _FEW_STEPS = 100
 _logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -80,6 +81,13 @@ def agreed_dtype(wanted: str, stored: str | None) -> str:
     return "float32" if wanted == "auto" and "float32" in choices else own
 
 
+def subword_weight(wanted: float | None, stored: Mapping[str, Any]) -> float | None:
+    """Returns the weight of later subwords, by default that of a resumed run. None means 0, as in older workdirs."""
+    if wanted is None:
+        return stored["settings"].get("subword_weight") if stored else _DEFAULT_SUBWORD_WEIGHT
+    return wanted or None
+
+
 def as_workdir(folder: PathLike | None) -> Workdir | None:
     return folder if folder is None or isinstance(folder, Workdir) else Workdir(folder)
 
@@ -96,7 +104,7 @@ class Run:
     """One call of `train` or `adapt`. Nothing is written before `opened`, so bad input leaves nothing behind.
 
     Attributes:
-        options: Those of its stages, with `max_length` and `dtype` settled.
+        options: Those of its stages, with `max_length`, `subword_weight` and `dtype` settled.
         workdir: Where it is saved, if anywhere.
         trainer: Trains its stages.
         inputs: The name and digest of each corpus, model or other file that it reads, by role.
@@ -233,7 +241,8 @@ class FineTuning(Run):
         if start:
             max_length = start.check_length(options.max_length or min(_DEFAULT_LENGTH, start.config.max_length))
             dtype = agreed_dtype(options.dtype, stored.get("dtype"))
-            options = dataclasses.replace(options, max_length=max_length, dtype=dtype)
+            weight = subword_weight(options.subword_weight, stored)
+            options = dataclasses.replace(options, max_length=max_length, dtype=dtype, subword_weight=weight)
         super().__init__(options, workdir, overwrite=overwrite)
         self.dev, self.stored_settings = dev, stored.get("settings", {})
         self._tag_set = TagSet.of(source, start.types if start else (), options, model=start.name if start else "")

@@ -26,7 +26,7 @@ from jaxshift.scoring.metrics import f1_gains
 from jaxshift.scoring.options import LEVEL
 from jaxshift.training import hosts
 from jaxshift.training.options import TrainOptions
-from jaxshift.training.run import Run, agreed_dtype, open_start, stored_run
+from jaxshift.training.run import Run, agreed_dtype, open_start, stored_run, subword_weight
 from jaxshift.training.tag_set import TagSet
 from jaxshift.training.workdir import Workdir
 
@@ -118,6 +118,7 @@ class AdaptRun(Run):
             batch_size=_SMALL_BATCH if max_words < _WORDS_FOR_LARGE_BATCH else _LARGE_BATCH,
             learning_rate=options.learning_rate,
             warmup=0.05,
+            subword_weight=subword_weight(None, stored),
             seed=options.seed,
             num_microbatches=options.num_microbatches,
             dtype=agreed_dtype(options.dtype, stored.get("dtype")),
@@ -153,7 +154,7 @@ class AdaptRun(Run):
     def complete(self) -> Adaptation:
         """Searches, saves the chosen tagger, and returns the result, which a finished run has stored."""
         options, workdir = self._search_options, self.workdir
-        shaping = ("types", "label_map", "learning_rate", "seed")
+        shaping = ("types", "label_map", "learning_rate", "subword_weight", "seed")
         settings = {name: self.options.settings()[name] for name in shaping}
         settings |= {"max_words": options.max_words, "keep_encoder": options.keep_encoder}
         with self.opened(settings) as is_finished:
