@@ -75,11 +75,11 @@ class _Stream:
         self, random: np.random.Generator, batches_from: "_Stream | None" = None
     ) -> Iterator[dict[str, SequentialTest]]:
         order = iter(random.permutation(len(self.documents)).tolist())
-        templates = random.permutation(len(self._templates))
+        templates = random.permutation(len(self._templates)).tolist()
         reference = self.side(order, _REFERENCE, templates[:10])
         stream, rest = (batches_from, range(len(batches_from.documents))) if batches_from else (self, list(order))
         while True:
-            own = random.choice(templates[10:], 2, replace=False) if len(templates) else []
+            own = random.choice(templates[10:], 2, replace=False).tolist() if templates else []
             batch = stream.side(iter(random.permutation(rest)), _BATCH, own)
             yield run_tests(Pair(reference, batch, _OPTIONS, with_paper_statistics=False), _OPTIONS)
 

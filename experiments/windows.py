@@ -34,7 +34,7 @@ def _joined(sentences: Iterable[Sentence]) -> Sentence:
     for sentence in sentences:
         spans += [Span(span.start + len(tokens), span.end + len(tokens), span.label) for span in sentence.spans or ()]
         tokens += sentence.tokens
-    return Sentence(tokens, spans)
+    return Sentence(tuple(tokens), tuple(spans))
 
 
 def _texts() -> dict[str, list[list[Sentence]]]:

@@ -9,14 +9,15 @@ if TYPE_CHECKING:
     from jaxshift import adaptation, models, stats
     from jaxshift.adaptation.automatic.result import Adaptation
     from jaxshift.adaptation.xpiece.retokenization import Retokenization
-    from jaxshift.advice.audit_scores import Audit
+    from jaxshift.advice.audit_result import Audit
     from jaxshift.advice.audit_tasks import AuditPlan
     from jaxshift.advice.estimate_result import Estimate
     from jaxshift.advice.monitoring import Monitoring
     from jaxshift.advice.ranking import Ranking
     from jaxshift.api.adapt import adapt
-    from jaxshift.api.advice import audit, estimate
+    from jaxshift.api.audit import audit
     from jaxshift.api.corpora import convert, fetch, inspect, read
+    from jaxshift.api.estimate import estimate
     from jaxshift.api.evaluation import evaluate
     from jaxshift.api.shift import compare, matrix, monitor, rank
     from jaxshift.api.taggers import load_tagger, tag
@@ -78,8 +79,8 @@ __getattr__, __dir__ = lazy.exports(
     dict.fromkeys(["read", "inspect", "convert", "fetch"], "api.corpora")
     | dict.fromkeys(["compare", "matrix", "rank", "monitor"], "api.shift")
     | {"load_tagger": "api.taggers", "tag": "api.taggers", "evaluate": "api.evaluation"}
-    | {"estimate": "api.advice", "audit": "api.advice", "train": "api.training", "retokenize": "api.training"}
-    | {"Audit": "advice.audit_scores", "AuditPlan": "advice.audit_tasks"}
+    | {"estimate": "api.estimate", "audit": "api.audit", "train": "api.training", "retokenize": "api.training"}
+    | {"Audit": "advice.audit_result", "AuditPlan": "advice.audit_tasks"}
     | {"Estimate": "advice.estimate_result", "Monitoring": "advice.monitoring", "Ranking": "advice.ranking"}
     | dict.fromkeys(["Prediction", "Predictor"], "models.predictor")
     | dict.fromkeys(["Sentence", "Span"], "corpus.sentence")

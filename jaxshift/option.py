@@ -205,12 +205,17 @@ def repeated(help: str, *, corpus: Literal["whole", "stream"] | None = None) -> 
     return Option(None, help, "multi_string", parse=_parse_repeated, corpus=corpus).field()
 
 
-def _parse_listed(item: str, flag: str) -> str | list[str]:
+def split_names(item: str) -> list[str]:
     """Splits at commas, unless they are part of one name, as in a sweep's `lr=1,seed=2`."""
     path = os.path.expanduser(item)
     is_in_bucket = "://" in item.partition(",")[0] and item.count("://") == 1
     parts = [part for part in item.split(",") if part]
-    return item if "," not in item or not parts or is_in_bucket or os.path.exists(path) or glob.glob(path) else parts
+    return [item] if "," not in item or not parts or is_in_bucket or os.path.exists(path) or glob.glob(path) else parts
+
+
+def _parse_listed(item: str, flag: str) -> str | list[str]:
+    names = split_names(item)
+    return item if names == [item] else names
 
 
 def one_or_more(help: str, *, corpus: Literal["whole", "stream"] | None = None) -> Any:

@@ -2,7 +2,12 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from jaxshift.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas
 
 
 def json_fields(instance: Any) -> dict[str, Any]:
@@ -22,6 +27,11 @@ def json_value(value: Any) -> Any:
     return value
 
 
+def with_total(result: Any, row_type: type) -> dict[str, Any]:
+    """Returns a result's scores `by_type`, and then its own as "all"."""
+    return {**result.by_type, "all": {own.name: getattr(result, own.name) for own in dataclasses.fields(row_type)}}
+
+
 class Result:
     """A command's result. In a notebook it displays as its HTML report."""
 
@@ -31,6 +41,20 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Returns what `--json` prints, without `schema_version`."""
         return json_fields(self)
+
+    def _table(self) -> Mapping[Any, Any] | None:
+        """Returns the rows of its main table, by their labels."""
+        return None
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Returns its main table: the scores by type, or the tests, sources, candidates or batches."""
+        try:
+            import pandas
+        except ImportError:
+            raise InputError("to_pandas needs pandas. Install it.") from None
+        rows = self._table() or {0: self}
+        frame = pandas.json_normalize([json_value(row) for row in rows.values()])
+        return frame.set_axis(pandas.Index(list(rows)))
 
     def _repr_html_(self) -> str | None:
         render = Result._notebook_renderer

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from etils import epath
 
-from jaxshift.report.data import inert
+from jaxshift.corpus.entity_tables import inert
 from jaxshift.report.wording import visible
 from launch.folders import write_text
 

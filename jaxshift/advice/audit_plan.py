@@ -3,10 +3,12 @@
 Sentences whose errors are hardest to foresee are the likeliest to be drawn, but every sentence can be.
 """
 
+import bisect
 import dataclasses
 import functools
 import hashlib
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -25,10 +27,12 @@ _UNIFORM_SHARE = 0.1
 # Stands in where a tagger gives no scores.
 _USUAL_SCORE = 0.75
 _DRAWS_PER_STRATUM = 10
+# What an entity adds to the variance of F1, at most, and the fewest sentences for which that approximation holds.
+_PER_ENTITY, _Z, _LEAST_BUDGET = 0.25, 1.96, 20
 # The columns of a sentence's features. From the last on, each model has one: its number of entities.
 WORDS, UNCERTAINTY, NEAR_MISSES, DISPUTES, FIRST_MODEL = range(5)
 _VERSION = 1
-_KIND = "jaxshift audit plan"
+KIND = "jaxshift audit plan"
 
 
 def _uncertainty(prediction: ScoredPrediction) -> float:
@@ -84,12 +88,23 @@ def draw(random: np.random.Generator, probabilities: Float[np.ndarray, " sentenc
 
 @dataclasses.dataclass(frozen=True)
 class Item:
-    """A sentence that was drawn, with its inclusion probability, its features, and each model's entities."""
+    """A sentence that was drawn, with its inclusion probability, its features, and each model's entities.
+
+    Attributes:
+        text: Its characters. Plans of release 0.1 lack these, and the next.
+        meta: The other columns of its row.
+    """
 
     tokens: tuple[str, ...]
     inclusion: float
     features: list[float]
     predictions: list[tuple[Span, ...]]
+    text: str | None = None
+    meta: Mapping[str, Any] | None = None
+
+    @property
+    def sentence(self) -> Sentence:
+        return Sentence(self.tokens, text=self.text, meta=self.meta)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -127,7 +142,12 @@ class Plan:
             for item in self.items
         ]
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return json.dumps({"kind": _KIND, "version": _VERSION, "id": self.id, **fields, "items": items}).encode()
+        return json.dumps({"kind": KIND, "version": _VERSION, "id": self.id, **fields, "items": items}).encode()
+
+    @property
+    def num_planned_models(self) -> int:
+        """How many of the models had a say in the draw. Any others were added for scoring."""
+        return len(self.feature_totals) - FIRST_MODEL
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
@@ -138,7 +158,7 @@ class Plan:
             raise InputError(f"{path}: cannot be read ({error.strerror or error}). {fix}") from error
         except ValueError:
             stored = None
-        if not isinstance(stored, dict) or stored.get("kind") != _KIND:
+        if not isinstance(stored, dict) or stored.get("kind") != KIND:
             raise InputError(f"{path}: is not an audit's plan, or is cut short. {fix}")
         if stored.get("version") != _VERSION:
             raise InputError(f"{path}: has version {stored.get('version')}; this release reads 1. Upgrade jaxshift.")
@@ -154,7 +174,8 @@ class Plan:
 
 def _item(stored: Mapping[str, Any]) -> Item:
     predictions = [tuple(Span(*span) for span in own) for own in stored["predictions"]]
-    return Item(tuple(stored["tokens"]), float(stored["inclusion"]), list(stored["features"]), predictions)
+    drawn = tuple(stored["tokens"]), float(stored["inclusion"]), list(stored["features"])
+    return Item(*drawn, predictions, stored.get("text"), stored.get("meta"))
 
 
 class Pool:
@@ -165,6 +186,18 @@ class Pool:
         self._rows = list(zip(sentences, zip(*predictions, strict=True), strict=True))
         self.features = np.array([_features(len(sentence.tokens), own) for sentence, own in self._rows], float)
 
+    def budget_for(self, width: float) -> int:
+        """Returns about the fewest sentences that give each model's F1 an interval of that width, at 95%."""
+        undisputed = self.features * (np.arange(self.features.shape[1]) != DISPUTES)
+        shares = error_variances(undisputed) / error_variances(undisputed).sum()
+        num_entities = max(self.features[:, FIRST_MODEL:].sum(0).min(), 1)
+
+        def is_enough(budget: int) -> bool:
+            unsampled = shares @ (1 / inclusion_probabilities(self.features, budget) - 1)
+            return 2 * _Z * math.sqrt(_PER_ENTITY * unsampled / num_entities) <= width
+
+        return max(bisect.bisect_left(range(1, len(shares) + 1), True, key=is_enough) + 1, _LEAST_BUDGET)
+
     def draw(self, budget: int, random: np.random.Generator) -> dict[int, Item]:
         """Returns the drawn items in labelling order, keyed by their sentence's index in the pool."""
         probabilities = inclusion_probabilities(self.features, budget)
@@ -172,5 +205,8 @@ class Pool:
         for index in draw(random, probabilities).tolist():
             sentence, predictions = self._rows[index]
             spans = [prediction.spans for prediction in predictions]
-            items[index] = Item(sentence.tokens, float(probabilities[index]), self.features[index].tolist(), spans)
+            # A list has a value for each word, and may well be its true tag.
+            meta = {key: own for key, own in (sentence.meta or {}).items() if isinstance(own, str | int | float)}
+            drawn = sentence.tokens, float(probabilities[index]), self.features[index].tolist()
+            items[index] = Item(*drawn, spans, sentence.text, meta or None)
         return items

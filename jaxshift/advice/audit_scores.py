@@ -15,13 +15,18 @@ from jaxtyping import Float
 
 from jaxshift.advice.audit_labels import Corrections
 from jaxshift.advice.audit_plan import DISPUTES, FIRST_MODEL, Item, Plan, error_variances
+from jaxshift.advice.audit_result import BETTER, UNDECIDED, WORSE, Audit, ModelComparison, ModelScores, WeightedScores
 from jaxshift.advice.next_steps import decide
+from jaxshift.advice.options import AuditOptions
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.sampling import Groups
 from jaxshift.corpus.sentence import Span
 from jaxshift.errors import InputError, plural
-from jaxshift.results import Result
+from jaxshift.scoring import breakdowns, examples, label_errors
+from jaxshift.scoring.matched import Matched
 from jaxshift.scoring.metrics import ERRORS, entity_counts, f1_of, match_spans
+from jaxshift.scoring.paired import NOTABLE_FALL
 
-BETTER, WORSE, UNDECIDED = "better", "worse", "cannot tell yet"
 LEVEL = 0.95
 _SENTENCES_PER_FEATURE = 10
 # However alike the errors in a sample, an interval is never narrower than this many times its entities would give.
@@ -29,67 +34,6 @@ _MAX_GAIN = 3
 _FEW_ENTITIES = 30
 _LONG_UNTOUCHED = 1e-3
 Labelled = Sequence[tuple[Item, set[Span]]]
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class WeightedScores:
-    """Scores for the whole target; `interval` is F1's. `num_gold` counts the entities in the labelled sentences."""
-
-    precision: float
-    recall: float
-    f1: float
-    interval: tuple[float, float]
-    num_gold: int
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class ModelScores(WeightedScores):
-    """One tagger's scores.
-
-    Attributes:
-        errors: Each kind's estimated share of its errors.
-        decision: With `min_f1`: "good enough", "not good enough" or "cannot tell yet".
-    """
-
-    model: str
-    by_type: dict[str, WeightedScores]
-    errors: dict[str, float]
-    decision: str | None
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class ModelComparison:
-    """A model's F1 minus the baseline's, with the verdict "better", "worse" or "cannot tell yet"."""
-
-    model: str
-    baseline: str
-    difference: float
-    interval: tuple[float, float]
-    level: float
-    verdict: str
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Audit(ModelScores, Result):
-    """The scores of a labelled plan. Those at the top are the first model's.
-
-    Attributes:
-        models: Every model's scores.
-        comparisons: Each later model against the first. Their levels correct for their number.
-        num_labelled: Of the `num_planned` sentences.
-    """
-
-    id: str
-    target: str
-    level: float
-    min_f1: float | None
-    models: tuple[ModelScores, ...] = dataclasses.field(repr=False)
-    comparisons: tuple[ModelComparison, ...]
-    num_labelled: int
-    num_planned: int
-    population: int
-    warnings: tuple[str, ...]
-    notes: tuple[str, ...]
 
 
 def _f1(totals: Float[np.ndarray, "*shape 3"]) -> Float[np.ndarray, "*shape"]:
@@ -164,11 +108,18 @@ class Weighting:
         low = scipy.special.betaincinv(hits, misses + 1, tail) if hits else 0.0
         return float(low), float(scipy.special.betaincinv(hits + 1, misses, 1 - tail) if misses else 1.0)
 
-    def margin(self, differences: Float[np.ndarray, " 1+sentences"], disputed: np.ndarray, level: float) -> float:
-        """Returns half a t interval for a difference in F1, which only the sentences in dispute can show."""
+    def margin(
+        self, differences: Float[np.ndarray, " 1+sentences"], disputed: np.ndarray, level: float, *, is_planned: bool
+    ) -> float:
+        """Returns half a t interval for a difference in F1, which only the sentences in dispute can show.
+
+        Only of a model that `is_planned` is it known where it differs outside the sample.
+        """
         is_all_seen = self.is_whole and self.features[:, DISPUTES].sum() == self.feature_totals[DISPUTES]
         # The difference cannot be more than the share of the entities that is in dispute.
         most = min(1.0, 2 * self.feature_totals[DISPUTES] / max(self.feature_totals[FIRST_MODEL:].min(), 1))
+        if not is_planned:
+            is_all_seen, most = not self._unsampled.any(), 1.0
         num_disputed = int(disputed.sum())
         if num_disputed < 2 and not is_all_seen:
             return float(most + abs(differences[0]))
@@ -197,13 +148,45 @@ def _error_shares(labelled: Labelled, model: int) -> dict[str, float]:
     return {kind: weights[kind] / total if total else 0.0 for kind in ERRORS}
 
 
-def _model_comparisons(plan: Plan, labelled: Labelled, weighting: Weighting) -> Iterator[ModelComparison]:
+def _model_scores(
+    plan: Plan, labelled: Labelled, weighting: Weighting, model: int, options: AuditOptions, source: Corpus | None
+) -> ModelScores:
+    def each(counts: Mapping[str, np.ndarray]) -> dict[str, WeightedScores]:
+        return {name: _scores(weighting, own.astype(float)) for name, own in counts.items() if own.any()}
+
+    items, gold = zip(*labelled, strict=True)
+    matched = Matched.of([item.sentence for item in items], gold, [item.predictions[model] for item in items])
+    counts, groups = _counts(labelled, model), Groups(options.by, plan.target)
+    values = np.array([groups.of(item.meta) for item in items])
+    groups.check()
+    by_length, suspects = matched.counts_by(breakdowns.length_of), label_errors.suspects(matched)
+    return ModelScores(
+        **vars(_scores(weighting, counts)),
+        model=plan.models[model],
+        by_type=each({label: _counts(labelled, model, label) for label in plan.types}),
+        errors=_error_shares(labelled, model),
+        decision=None,
+        by_length=each(dict(sorted(by_length.items()))),
+        by_name=None if source is None else each(breakdowns.counts_by_name(matched, source)),
+        groups=each({name: counts * (values == name)[:, None] for name in sorted({*values.tolist()} - {""})}),
+        partial=breakdowns.partial_scores(matched, [1 / item.inclusion for item in items]),
+        confusion=breakdowns.confusion(matched),
+        num_suspect_labels=len(suspects),
+        suspect_labels=label_errors.excerpts(matched, suspects, options.max_examples),
+        examples=examples.error_groups(matched, examples.errors_of(matched), options.max_examples),
+    )
+
+
+def _model_comparisons(
+    plan: Plan, labelled: Labelled, weighting: Weighting, scores: Sequence[ModelScores]
+) -> Iterator[ModelComparison]:
     first, *others = (_f1(weighting.totals(_counts(labelled, model))) for model in range(len(plan.models)))
     for model, estimates in enumerate(others, 1):
         disputed = np.array([set(item.predictions[0]) != set(item.predictions[model]) for item, _ in labelled])
-        level = 1 - (1 - LEVEL) / len(others)
-        difference, margin = float(estimates[0] - first[0]), weighting.margin(estimates - first, disputed, level)
+        level, difference = 1 - (1 - LEVEL) / len(others), float(estimates[0] - first[0])
+        margin = weighting.margin(estimates - first, disputed, level, is_planned=model < plan.num_planned_models)
         low, high = max(difference - margin, -1.0), min(difference + margin, 1.0)
+        before, after = scores[0].by_type, scores[model].by_type
         yield ModelComparison(
             model=plan.models[model],
             baseline=plan.models[0],
@@ -211,12 +194,16 @@ def _model_comparisons(plan: Plan, labelled: Labelled, weighting: Weighting) -> 
             interval=(low, high),
             level=level,
             verdict=BETTER if low > 1e-9 else WORSE if high < -1e-9 else UNDECIDED,
+            worse_types=tuple(
+                name for name in before if name in after and after[name].f1 < before[name].f1 - NOTABLE_FALL
+            ),
         )
 
 
 def _unchecked(plan: Plan, spans: Mapping[int, set[Span]]) -> Iterator[str]:
     """Warns of tasks that seem unreviewed: doccano exports those too, still carrying the model's tags."""
-    changed = [all(spans[index] != set(own) for own in plan.items[index].predictions) for index in sorted(spans)]
+    shown = {index: plan.items[index].predictions[: plan.num_planned_models] for index in sorted(spans)}
+    changed = [all(spans[index] != set(own) for own in predictions) for index, predictions in shown.items()]
     num_seen = max((place + 1 for place, is_changed in enumerate(changed) if is_changed), default=0)
     fix = "If they have not been checked, export only those that have: otherwise the scores are too high."
     if not num_seen:
@@ -234,11 +221,11 @@ def _warnings(plan: Plan, spans: Mapping[int, set[Span]]) -> Iterator[str]:
     num_gold = sum(map(len, spans.values()))
     if num_gold < _FEW_ENTITIES:
         yield f"The labelled sentences have only {plural(num_gold, 'entity')}, so the intervals are rough."
-    if len(plan.models) > 1 and not plan.feature_totals[DISPUTES]:
+    if plan.num_planned_models > 1 and not plan.feature_totals[DISPUTES]:
         yield "The models found the very same entities, so no labels can tell them apart."
 
 
-def score(plan: Plan, corrections: Corrections, *, min_f1: float | None = None) -> Audit:
+def score(plan: Plan, corrections: Corrections, options: AuditOptions, source: Corpus | None = None) -> Audit:
     """Scores each of a plan's models on its labelled sentences, and compares the later ones with the first."""
     labelled = [(plan.items[index], spans) for index, spans in sorted(corrections.spans.items())]
     if len(labelled) < 2:
@@ -250,21 +237,19 @@ def score(plan: Plan, corrections: Corrections, *, min_f1: float | None = None) 
         is_whole=plan.num_tagged == plan.population,
     )
     models, unchecked = [], list(_unchecked(plan, corrections.spans))
-    for model, name in enumerate(plan.models):
-        overall = _scores(weighting, _counts(labelled, model))
-        counts_by_type = {label: _counts(labelled, model, label) for label in plan.types}
-        by_type = {label: _scores(weighting, counts) for label, counts in counts_by_type.items() if counts.any()}
-        decision = decide(overall.interval, min_f1, otherwise=UNDECIDED, may_be_too_high=bool(unchecked))
-        errors = _error_shares(labelled, model)
-        models.append(ModelScores(**vars(overall), model=name, by_type=by_type, errors=errors, decision=decision))
+    for model in range(len(plan.models)):
+        scores = _model_scores(plan, labelled, weighting, model, options, source)
+        decision = decide(scores.interval, options.min_f1, otherwise=UNDECIDED, may_be_too_high=bool(unchecked))
+        models.append(dataclasses.replace(scores, decision=decision))
     return Audit(
         **vars(models[0]),
         id=plan.id,
         target=plan.target,
         level=LEVEL,
-        min_f1=min_f1,
+        min_f1=options.min_f1,
+        by=options.by,
         models=tuple(models),
-        comparisons=tuple(_model_comparisons(plan, labelled, weighting)) if len(models) > 1 else (),
+        comparisons=tuple(_model_comparisons(plan, labelled, weighting, models)) if len(models) > 1 else (),
         num_labelled=len(labelled),
         num_planned=len(plan.items),
         population=plan.population,

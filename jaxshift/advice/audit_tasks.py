@@ -3,30 +3,38 @@
 import dataclasses
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from jaxshift.advice.audit_plan import DISPUTES, Plan, Pool
+from jaxshift.advice.audit_plan import DISPUTES, KIND, Plan, Pool
 from jaxshift.advice.next_steps import command_line
 from jaxshift.advice.options import AuditOptions
 from jaxshift.advice.predictions import ScoredPrediction, scored_types, with_types
+from jaxshift.corpus.formats.label_studio import COLUMNS, CONTEXT
 from jaxshift.corpus.sampling import Sample
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.type_names import onto_types, with_implied
 from jaxshift.corpus.writing import write_sentences
-from jaxshift.errors import InputError
+from jaxshift.errors import InputError, plural
 from jaxshift.files import PathLike, refuse_existing, to_path, write_whole
 from jaxshift.results import Result
 
 TOOLS = {"label_studio": ".json", "doccano": ".jsonl"}
 TASK_ID = re.compile(r"audit-([0-9a-f]{12})-\d+")
 _PLAN = "plan.json"
-_INTERFACE = (
-    '<View>\n  <Labels name="label" toName="text">\n{}  </Labels>\n  <Text name="text" value="$text"/>\n</View>\n'
-)
+_INTERFACE = f"""<View>
+  <Labels name="label" toName="text">
+{{}}  </Labels>
+  <Text name="text" value="$text"/>
+  <Header size="5" style="font-weight: normal; opacity: 0.7; white-space: pre-wrap" value="${CONTEXT}"/>
+  <Header size="6" style="font-weight: normal; opacity: 0.7" value="${COLUMNS}"/>
+</View>
+"""
+# XML 1.0 cannot hold these at all, and its parsers turn tabs and line ends in an attribute into spaces.
+_NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -89,13 +97,22 @@ def find_plan(given: PathLike) -> str:
     return beside if to_path(beside).exists() else os.fspath(given)
 
 
+def names_a_plan(given: PathLike) -> bool:
+    """Tells a plan, or the `output` that it was written with, from a corpus."""
+    found = to_path(find_plan(given))
+    if not found.exists() or found.is_dir():
+        return False
+    with found.open("rb") as file:
+        return KIND.encode() in file.read(64)
+
+
 def _tasks(plan: Plan, sentences: Sequence[Sentence], random: np.random.Generator) -> list[Sentence]:
     """Returns a task for each distinct item. A random model pre-labels it, since annotators tend to keep tags."""
     tasks: dict[tuple[str, ...], Sentence] = {}
     for item, sentence in zip(plan.items, sentences, strict=True):
         spans = item.predictions[random.integers(len(plan.models))]
         task_id = f"audit-{plan.id}-{len(tasks) + 1}"
-        task = dataclasses.replace(sentence, spans=spans, document=task_id, subwords=None, meta=None)
+        task = dataclasses.replace(sentence, spans=spans, document=task_id, subwords=None, meta=item.meta)
         tasks.setdefault(item.tokens, task)
     return list(tasks.values())
 
@@ -107,7 +124,7 @@ def _write(plan: Plan, tasks: Sequence[Sentence], files: dict[str, str]) -> None
         labels = "".join(f"    <Label value={quoteattr(name)}/>\n" for name in plan.types)
         write_whole(files["interface"], [_INTERFACE.format(labels).encode()], overwrite=True)
     for tool in (tool for tool in TOOLS if tool in files):
-        write_sentences(tasks, files[tool], name=plan.target, to=tool, overwrite=True, predicted=True)
+        write_sentences(tasks, files[tool], name=plan.target, to=tool, overwrite=True, predicted=True, in_context=True)
 
 
 class ModelOutput(NamedTuple):
@@ -130,8 +147,28 @@ def _shared_types(outputs: Sequence[ModelOutput], options: AuditOptions) -> tupl
     if not shared:
         names = " and ".join(output.name for output in outputs)
         raise InputError(f"{names}: no entity type is left to audit. Check --types and --label_map.")
+    unfit = next(filter(_NOT_XML.search, shared), None)
+    if unfit:
+        raise InputError(f"The type {unfit!r} has a control character, which a tool cannot show. Use --label_map.")
     lost = dict.fromkeys(name for types in by_model for name, new in onto_types(types, shared, None).items() if not new)
     return shared, [f"Left out {', '.join(lost)}, which not every model has."] if lost else []
+
+
+def with_models(plan: Plan, outputs: Sequence[ModelOutput], label_map: Mapping[str, str] | None) -> Plan:
+    """Returns the plan with further models' entities for its items. They had no say in the draw, which stays fair."""
+    added = []
+    for own in outputs:
+        # A tagger that was trained on an audit's labels has the plan's types, which must not be mapped again.
+        given = {old: new for old, new in plan.label_map.items() if not onto_types([old], plan.types, None)[old]}
+        names = onto_types(own.types, plan.types, with_implied(given | dict(label_map or {}), own.types, plan.types))
+        if own.types and not any(names.values()):
+            raise InputError(f"{own.name}: has none of the plan's types ({', '.join(plan.types)}). Use --label_map.")
+        added.append(with_types(own.predictions, names))
+    items = [
+        dataclasses.replace(item, predictions=[*item.predictions, *(own[index].spans for own in added)])
+        for index, item in enumerate(plan.items)
+    ]
+    return dataclasses.replace(plan, models=[*plan.models, *(own.name for own in outputs)], items=items)
 
 
 def make_plan(
@@ -147,7 +184,12 @@ def make_plan(
     predictions = [with_types(own.predictions, onto_types(own.types, types, options.label_map)) for own in outputs]
     sentences, random = sample.sentences, np.random.default_rng(options.seed)
     pool = Pool(sentences, predictions)
-    items = pool.draw(options.budget, random)
+    budget = pool.budget_for(options.width) if options.width else options.budget
+    items = pool.draw(budget, random)
+    if options.width and budget >= len(sentences) < sample.population:
+        warnings.append(
+            f"So narrow an interval takes over {plural(len(sentences), 'sentence')}. Raise --max_sentences."
+        )
     plan = Plan(
         target=sample.name,
         models=[own.name for own in outputs],

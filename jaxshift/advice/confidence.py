@@ -7,7 +7,9 @@ The second is likely misses: untagged words that are names elsewhere. Confidence
 is often sure of an `O` that is wrong.
 """
 
+import collections
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
@@ -108,3 +110,17 @@ class MissFinder:
             names = self._known | self._names(nearby, types)
             for sentence, spans in nearby:
                 yield [Span(i, i + 1, names[word]) for i, word in _outside(sentence, spans) if word in names]
+
+    def plausible(
+        self, sentences: Sequence[Sentence], found: Sequence[Sequence[Span]], misses: Sequence[Sequence[Span]]
+    ) -> list[list[Span]]:
+        """Keeps the misses whose word the source labels, or that the tagger finds more often than it leaves it."""
+
+        def words(rows: Sequence[Sequence[Span]]) -> list[list[str]]:
+            return [[own.name(span).casefold() for span in spans] for own, spans in zip(sentences, rows, strict=True)]
+
+        tagged, left = (collections.Counter(itertools.chain(*words(rows))) for rows in (found, misses))
+        return [
+            [span for span, word in zip(spans, own, strict=True) if word in self._known or tagged[word] > left[word]]
+            for spans, own in zip(misses, words(misses), strict=True)
+        ]

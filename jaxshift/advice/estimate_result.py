@@ -1,8 +1,9 @@
 """What `estimate` returns."""
 
 import dataclasses
+from typing import Any
 
-from jaxshift.results import RedactableResult
+from jaxshift.results import RedactableResult, with_total
 
 CAVEAT = (
     "An estimate cannot see that the target's entities follow other rules than the source's, such as marking common "
@@ -49,12 +50,19 @@ class GroupEstimate(EstimatedScores):
 
 @dataclasses.dataclass(frozen=True)
 class LikelyError:
-    """A name that is probably mistagged or missed, with its number of occurrences and one of its sentences."""
+    """A name that is probably mistagged or missed, with its number of occurrences and one of its sentences.
+
+    Attributes:
+        char_start: Where it starts in that sentence.
+        char_end: One past where it ends.
+    """
 
     name: str
     label: str
     count: int
     sentence: str
+    char_start: int = 0
+    char_end: int = 0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -89,6 +97,9 @@ class Estimate(GroupEstimate, RedactableResult):
     quotes: dict[str, tuple[LikelyError, ...]] | None
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
+
+    def _table(self) -> dict[str, Any]:
+        return with_total(self, EstimatedScores)
 
     def __repr__(self) -> str:
         low, high = self.interval

@@ -1,11 +1,12 @@
 """Estimates a tagger's F1 on unlabelled text, overall, by type and by group. docs/advice.md gives the method."""
 
 import collections
+import dataclasses
 import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.special
@@ -19,7 +20,7 @@ from jaxshift.advice.options import SampleOptions
 from jaxshift.advice.predictions import ScoredPrediction, with_types
 from jaxshift.advice.reference import Agreement, Spans
 from jaxshift.corpus.sampling import Part
-from jaxshift.corpus.sentence import Sentence, Span
+from jaxshift.corpus.sentence import Sentence, Span, with_text
 from jaxshift.errors import InputError, plural
 from jaxshift.scoring.metrics import entity_counts, f1_of
 from jaxshift.shift.language import foreign_language
@@ -91,12 +92,16 @@ def _untouched(spans: Sequence[Span], others: Sequence[Span]) -> list[Span]:
 
 def _likely_errors(sentences: Sequence[Sentence], spans: Iterable[Iterable[Span]]) -> tuple[LikelyError, ...]:
     """Returns the commonest names, each with its least certain sentence."""
-    uses = collections.defaultdict(list)
+    uses: dict[tuple[str, str], list[Any]] = collections.defaultdict(list)
     for sentence, own in zip(sentences, spans, strict=True):
         for span in own:
-            uses[sentence.name(span), span.label].append((span.score or 0, sentence.text or " ".join(sentence.tokens)))
+            placed = with_text(dataclasses.replace(sentence, spans=(span,)))
+            [entity] = placed.entities
+            uses[sentence.name(span), span.label].append(
+                (span.score or 0, placed.text, entity.char_start, entity.char_end)
+            )
     ranked = sorted(uses, key=lambda key: (-len(uses[key]), min(uses[key])[0]))
-    return tuple(LikelyError(*key, len(uses[key]), min(uses[key])[1]) for key in ranked[:_NUM_LIKELY_ERRORS])
+    return tuple(LikelyError(*key, len(uses[key]), *min(uses[key])[1:]) for key in ranked[:_NUM_LIKELY_ERRORS])
 
 
 def _training_data_warning(evidence: Evidence, source_f1: float) -> str | None:
@@ -105,6 +110,8 @@ def _training_data_warning(evidence: Evidence, source_f1: float) -> str | None:
     trained_on, given = record.data.get("source", {}) if record else {}, manifest.describe(evidence.source)
     if given["sha256"] == trained_on.get("sha256"):
         finding = "is the tagger's training data"
+    elif record and (num_seen := record.count_seen(evidence.source_sample)):
+        finding = f"has {plural(num_seen, 'sentence')} that the tagger was trained on"
     elif source_f1 >= _TOO_GOOD:
         finding = f"looks like the tagger's training data, with an F1 of {source_f1:.3f}"
     elif _TRAINING_NAME.search(given["name"]):
@@ -112,6 +119,13 @@ def _training_data_warning(evidence: Evidence, source_f1: float) -> str | None:
     else:
         return None
     return f"The source {finding}. The estimate is then too high: give --source labelled text that it has not seen."
+
+
+def _seen_target_warning(evidence: Evidence) -> str | None:
+    record = evidence.predictor.training if evidence.predictor else None
+    num_seen = record.count_seen(evidence.target.sentences) if record else 0
+    finding = f"The tagger was trained on {plural(num_seen, 'sentence')} of the target's sample"
+    return f"{finding}, so on new text it will do worse." if num_seen else None
 
 
 class Estimator:
@@ -139,7 +153,8 @@ class Estimator:
 
         tagged = [(sentence, prediction.spans) for sentence, prediction in zip(sample, evidence.on_source, strict=True)]
         self._miss_finder = MissFinder(tagged, self._names)
-        self._too_high = list(filter(None, [_training_data_warning(evidence, self._source_f1), self._copy_warning()]))
+        seen = _training_data_warning(evidence, self._source_f1), _seen_target_warning(evidence)
+        self._too_high = list(filter(None, [*seen, self._copy_warning()]))
         self._num_gold = int(counts[:, 2].sum())
         self._num_scores = len({span.score for spans in found for span in spans})
 
@@ -229,11 +244,20 @@ class Estimator:
             by_type=dict(sorted(by_type.items(), key=lambda item: -item[1].num_predicted)),
         )
 
+    def _plausible(self, group: _Group) -> Spans:
+        """Returns the misses worth showing. A word that the tagger seldom takes for a name is probably none."""
+        reference = self._evidence.reference
+        if reference:
+            pairs = zip(group.misses, reference.on_target, strict=True)
+            return [[span for span in misses if not _untouched([span], others)] for misses, others in pairs]
+        return self._miss_finder.plausible(group.sentences, group.found, group.misses)
+
     def _next_command(self, decision: str | None) -> str:
         evidence, options = self._evidence, self._options
         source, target = evidence.source.name or "SOURCE", evidence.target.name or "TARGET"
         if decision == GOOD:
-            return command_line("monitor", source=source, target=target, state="monitor")
+            model = evidence.name if evidence.predictor else None
+            return command_line("monitor", source=source, target=target, state="monitor", model=model)
         tagger = {"model": evidence.name, "target": target} if evidence.predictor else {"predictions": target}
         types = sorted(self._shared.scored) if options.types or self._shared.only_in_model else None
         return command_line("audit", **tagger, types=types, label_map=self._shared.label_map, output="audit")
@@ -277,7 +301,7 @@ class Estimator:
             source_f1=self._source_f1,
             num_source=len(evidence.source_sample),
             threshold=float(self._threshold.confidence[0]) if self._threshold else None,
-            reference=evidence.reference and evidence.reference.name,
+            reference=evidence.reference.name if evidence.reference else None,
             label_map=self._shared.renamed,
             min_f1=self._options.min_f1,
             by=self._options.by,
@@ -285,7 +309,7 @@ class Estimator:
             next_command=self._next_command(whole.decision),
             quotes={
                 "doubtful": _likely_errors(sentences, pooled.doubtful),
-                "missed": _likely_errors(sentences, pooled.misses),
+                "missed": _likely_errors(sentences, self._plausible(pooled)),
             },
             warnings=tuple(self._warnings(whole, groups)),
             notes=tuple(notes),

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import datetime
 import io
 import json
 import os
@@ -19,7 +20,7 @@ from jaxshift.results import json_fields
 from jaxshift.training import manifest
 from jaxshift.training.lock import Lock
 
-# Version 2 of the settings added `dtype`, and version 2 of the history `near_copies` and `method`.
+# Version 2 of the settings added `dtype`, and version 2 of the history `near_copies` and the fields after it.
 _SETTINGS_VERSION, _HISTORY_VERSION = 2, 2
 # Raise this when distances change. Method 1 took repeats and typography for shift.
 METHOD = 2
@@ -44,6 +45,31 @@ class BatchTest:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Output:
+    """What a tagger finds in some text: entities in 100 words, and their mean confidence if it has any."""
+
+    entity_rate: float
+    by_type: dict[str, float]
+    confidence: float | None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TaggerFigures:
+    """A tagger's output on the reference and on a batch, with its estimated F1 there if labels and scores allow."""
+
+    model: str
+    source: Output
+    batch: Output
+    f1: float | None
+    interval: tuple[float, float] | None
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        parts: dict[str, Any] = {side: Output(**stored[side]) for side in ("source", "batch")}
+        return cls(**{**stored, **parts, "interval": stored["interval"] and tuple(stored["interval"])})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Batch:
     """One batch's entry in the history.
 
@@ -55,6 +81,9 @@ class Batch:
         threshold: The p-value that a test had to reach.
         near_copies: The share of its sentences that repeat an earlier one, or nearly; None under method 1.
         method: The version of the distances. Those of different methods cannot be compared.
+        date: The day that it is from: the one that was given, or else that of `time`.
+        tagger: The figures of `model`, if one was given.
+        changes: After an alarm, what differs from the reference, in sentences that quote no text.
     """
 
     number: int
@@ -67,13 +96,26 @@ class Batch:
     tests: dict[str, BatchTest]
     near_copies: float | None = None
     method: int = METHOD
+    date: str = ""
+    tagger: TaggerFigures | None = None
+    changes: tuple[str, ...] = ()
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         if stored.get("version", 1) == 1:
-            stored = {"near_copies": None, "method": 1, **stored}
+            stored = {
+                "near_copies": None,
+                "method": 1,
+                "date": stored["time"][:10],
+                "tagger": None,
+                "changes": (),
+                **stored,
+            }
         tests = {name: BatchTest(**own | {"interval": tuple(own["interval"])}) for name, own in stored["tests"].items()}
-        return dataclasses.replace(cls(**{own.name: stored[own.name] for own in dataclasses.fields(cls)}), tests=tests)
+        datetime.date.fromisoformat(stored["date"])
+        batch = cls(**{own.name: stored[own.name] for own in dataclasses.fields(cls)})
+        tagger = stored["tagger"] and TaggerFigures.from_dict(stored["tagger"])
+        return dataclasses.replace(batch, tests=tests, tagger=tagger, changes=tuple(stored["changes"]))
 
 
 class State:
@@ -185,7 +227,9 @@ class State:
             try:
                 if text.strip():
                     batches.append(Batch.from_dict(self._parse(_HISTORY, line, text, _HISTORY_VERSION)))
-            except (KeyError, TypeError, AttributeError) as error:
+            except InputError:
+                raise
+            except (KeyError, TypeError, AttributeError, ValueError) as error:
                 raise self._damaged(_HISTORY, line) from error
         return batches
 

@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 import jax
 
-from jaxshift.advice.monitor_state import DTYPES, METHOD, Batch, BatchTest, State
+from jaxshift.advice.monitor_changes import changes, tagger_figures
+from jaxshift.advice.monitor_state import DTYPES, METHOD, Batch, BatchTest, State, TaggerFigures
 from jaxshift.advice.next_steps import command_line
 from jaxshift.advice.options import MAX_EXTREME, MonitorOptions
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.files import json_digest
+from jaxshift.models.predictor import Predictor
 from jaxshift.models.sentence_encoder import SentenceEncoder
-from jaxshift.results import Result
+from jaxshift.results import RedactableResult
 from jaxshift.shift.features import CorpusFeatures
 from jaxshift.shift.options import TESTS
 from jaxshift.shift.pair import Pair, few_documents_warning, prepare, require_sentences
@@ -29,8 +31,8 @@ _LATER_RESAMPLES = 1999
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Monitoring(Result):
-    """The result for one batch, with the history of all batches so far. None of it quotes the text.
+class Monitoring(RedactableResult):
+    """The result for one batch, with the history of all batches so far.
 
     Attributes:
         alarm: Whether this batch raised an alarm; None if it is too small to.
@@ -38,6 +40,7 @@ class Monitoring(Result):
         history: Every batch, this one included.
         change_of_method: Says which batches' distances are not comparable with later ones, if any.
         next_command: After an alarm, the one that shows what differs.
+        quotes: After a new alarm, the words that are commoner in the batch, "more", and "less"; None when redacted.
     """
 
     alarm: bool | None
@@ -53,6 +56,17 @@ class Monitoring(Result):
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
     change_of_method: str | None = None
+    quotes: dict[str, tuple[str, ...]] | None = None
+
+    def _table(self) -> dict[int, Batch]:
+        return {batch.number: batch for batch in self.history}
+
+
+class Watched(NamedTuple):
+    """A tagger to follow, and any labelled text for its estimated F1."""
+
+    predictor: Predictor
+    dev: Corpus | None
 
 
 class SequentialTest(NamedTuple):
@@ -140,9 +154,9 @@ def _pair(reference: CorpusFeatures, target: Corpus, state: State, options: Moni
 
 
 def _tested(
-    pair: Pair, target: Corpus, options: MonitorOptions, *, number: int, sha256: str
-) -> tuple[Batch, list[str]]:
-    """Returns a batch's entry for the history, and the comparison's warnings."""
+    pair: Pair, target: Corpus, options: MonitorOptions, figures: TaggerFigures | None, *, number: int, sha256: str
+) -> tuple[Batch, list[str], dict[str, tuple[str, ...]]]:
+    """Returns a batch's entry for the history, the comparison's warnings, and after an alarm, the words that moved."""
     comparison, outcomes, tests = pair.compare(), run_tests(pair, options), {}
     for name, test in comparison.tests.items():
         outcome, min_distance = outcomes[name], options.min_distance_of(name)
@@ -157,23 +171,29 @@ def _tested(
             alarm=alarm,
         )
     alarms = [test.alarm for test in tests.values() if test.alarm is not None]
+    now = datetime.datetime.now(datetime.UTC)
     batch = Batch(
         number=number,
         name=target.name or f"batch {number}",
-        time=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        time=now.isoformat(timespec="seconds"),
         sha256=sha256,
         num_sentences=len(target),
         alarm=any(alarms) if alarms else None,
         threshold=options.level_for(len(tests)),
         tests=tests,
         near_copies=comparison.drivers.repeats["target"].near_copies,
+        date=options.date or now.date().isoformat(),
+        tagger=figures,
+        changes=tuple(changes(comparison.drivers, figures)) if any(alarms) else (),
     )
     warnings = list(comparison.warnings)
     # However long it is, a batch without document ids may be one document.
     may_be_one_document = target.num_documents in (None, 1, len(target)) and comparison.resampling == "blocks"
     if batch.alarm and may_be_one_document and few_documents_warning("target") not in warnings:
         warnings.append(few_documents_warning("target"))
-    return batch, warnings
+    assert comparison.quotes
+    words = {"more": comparison.quotes.target_words, "less": comparison.quotes.source_words} if batch.alarm else {}
+    return batch, warnings, {side: tuple(rate.name for rate in rates) for side, rates in words.items()}
 
 
 def _change_of_method(history: Sequence[Batch]) -> str | None:
@@ -194,17 +214,19 @@ def monitor(
     state: State,
     options: MonitorOptions,
     encoder: SentenceEncoder | None,
-    publish: Callable[[Monitoring], object],
+    publish: Callable[[Monitoring], Monitoring],
+    watched: Watched | None = None,
 ) -> Monitoring:
     """Tests `target` against the reference `source`, and appends it to the history unless it is already there.
 
-    `publish` is called while the state is still locked, so that an older report never replaces a newer one.
+    `publish` is called while the state is still locked, so that an older report never replaces a newer one. It
+    returns the result as it was published.
     """
     require_sentences([source, target])
     sha256 = json_digest(sorted(sentence.tokens for sentence in target))
     with state.locked():
         reference = _open_reference(source, encoder, state, options)
-        history, warnings = list(state.history()), list[str]()
+        history, warnings, quotes = list(state.history()), list[str](), dict[str, tuple[str, ...]]()
         batch = next((old for old in history if old.sha256 == sha256), None)
         repeated = batch is not None
         if batch is not None:
@@ -212,7 +234,11 @@ def monitor(
         else:
             number = max((old.number for old in history), default=0) + 1
             pair = _pair(reference, target, state, options)
-            batch, warnings = _tested(pair, target, options, number=number, sha256=sha256)
+            figures, more = (
+                tagger_figures(watched.predictor, source, target, watched.dev, options) if watched else (None, [])
+            )
+            batch, warnings, quotes = _tested(pair, target, options, figures, number=number, sha256=sha256)
+            warnings += more
             state.append(batch)
             history.append(batch)
         change = _change_of_method(history)
@@ -236,6 +262,6 @@ def monitor(
             warnings=tuple(warnings),
             notes=tuple(f"{corpus.name}: {note}" for corpus in (source, target) for note in corpus.notes),
             change_of_method=change,
+            quotes=quotes,
         )
-        publish(result)
-    return result
+        return publish(result)

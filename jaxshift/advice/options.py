@@ -1,10 +1,12 @@
 """The options of `estimate`, `audit` and `monitor`, validated before any work starts."""
 
+import datetime
 import math
 from collections.abc import Mapping, Sequence
 
 from jaxshift import option
 from jaxshift.errors import InputError
+from jaxshift.scoring.options import ScoreOptions
 from jaxshift.shift.options import CompareOptions
 
 # An alarm allows fewer than this many resamples to be as extreme as the batch.
@@ -28,17 +30,30 @@ class SampleOptions(option.Options):
 
 
 class AuditOptions(SampleOptions):
-    """How the sentences of an audit are chosen. `by` is not an option here."""
+    """How the sentences of an audit are chosen, and how their scores are broken down."""
 
     budget: int = option.integer(100, "How many sentences to label.", low=2)
+    width: float | None = option.number(
+        None, "In place of `budget`: how wide F1's interval may be, such as 0.1 for ± 0.05.", positive=True, below=1
+    )
     types: Sequence[str] | None = option.names("The entity types that count; by default those that all taggers have.")
     max_sentences: int = option.like(SampleOptions, "max_sentences", default=5000)
-    by: str | None = None
+    by: str | None = option.text(None, "For scoring: a column of the target to break the scores down by.")
+    max_examples: int = option.like(ScoreOptions, "max_examples")
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.width and self.budget != AuditOptions.budget:
+            raise InputError("--width sets the budget. Leave out either it or --budget.")
         if self.budget > self.max_sentences:
             raise InputError(f"--budget is more than --max_sentences. Raise that to at least {self.budget}.")
+
+
+def _as_date(value: object, flag: str) -> str:
+    try:
+        return datetime.date.fromisoformat(str(value)).isoformat()
+    except ValueError:
+        raise InputError(f"{flag} is {value!r}. Give a date as YYYY-MM-DD.") from None
 
 
 class MonitorOptions(CompareOptions):
@@ -47,6 +62,7 @@ class MonitorOptions(CompareOptions):
     horizon: int = option.integer(100, "The number of batches over which `alpha` holds.")
     alpha: float = option.like(CompareOptions, "alpha", help="The accepted chance of any false alarm in that many.")
     max_sentences: int = option.like(CompareOptions, "max_sentences", default=1000)
+    date: str | None = option.text(None, "The batch's date, as YYYY-MM-DD, if it is not today.", check=_as_date)
     num_resamples: int = 199
 
     def __post_init__(self) -> None:

@@ -55,6 +55,9 @@ class Ranking(Result):
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
 
+    def _table(self) -> dict[str, Candidate]:
+        return {candidate.name: candidate for candidate in self.ranking}
+
 
 class WantedTypes(NamedTuple):
     """The unified name of every type, and the weight of each wanted type in the coverage."""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def names_a_model(argument: PathLike) -> bool:
     """Tells a teacher that is a model's folder or hub name from one that is a corpus of its predictions."""
     name, path = os.fspath(argument), to_path(argument)
-    if name.startswith("spacy:"):
+    if name.startswith(("spacy:", "pipeline:")):
         return True
     if name.startswith(("corpus:", "demo:")) or set(name) & set("*?["):
         return False
@@ -98,8 +98,8 @@ def adapt(
     result = AdaptRun(own, given, options, folder, overwrite=overwrite).complete()
     if result.model_dir and text.name and result.chosen != "start":
         models = list(filter(None, (result.model, result.model_dir)))
-        # Another seed than an earlier audit's, whose sentences may be the labelled ones.
-        flags = {"types": options.types, "seed": seed + 1 if every else None}
-        command = command_line("audit", model=models, target=text.name, output="audit", **flags)
+        # The labels may have come from an audit in the usual folder.
+        output = f"{os.path.dirname(result.model_dir)}/audit" if every else "audit"
+        command = command_line("audit", model=models, target=text.name, output=output, types=options.types)
         result = dataclasses.replace(result, next_command=command)
     return result.redacted() if redact else result

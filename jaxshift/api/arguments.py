@@ -11,8 +11,9 @@ from jaxshift.adaptation.options import OBJECTIVES, AdaptOptions, RetokenizeOpti
 from jaxshift.adaptation.registry import METHODS
 from jaxshift.advice.options import AuditOptions, MonitorOptions, SampleOptions
 from jaxshift.corpus.corpus import Corpus
-from jaxshift.corpus.formats import READERS, WRITERS
+from jaxshift.corpus.formats import READERS
 from jaxshift.corpus.options import ReadOptions
+from jaxshift.corpus.writing import WRITABLE
 from jaxshift.files import PathLike
 from jaxshift.models import DEFAULT_MODEL
 from jaxshift.models.options import EncoderOptions, RunOptions
@@ -27,7 +28,7 @@ ModelLike = PathLike | Predictor | Callable[..., Any]
 
 CORPUS_HELP = "a file, a folder, a quoted glob, `demo:NAME` or `corpus:NAME[/PART]`."
 OWN_TAGGER_HELP = "The tagger: a Hugging Face name, a folder, or a finished workdir."
-TAGGER_HELP = "The tagger: a Hugging Face name, a folder, a finished workdir, or `spacy:NAME`."
+TAGGER_HELP = "The tagger: a Hugging Face name, a folder, a finished workdir, `spacy:NAME` or `pipeline:MODEL`."
 
 
 class Reading(ReadOptions):
@@ -47,7 +48,7 @@ class Caching(option.Options):
 
 class Writing(option.Options):
     output: PathLike = option.text(None, "The file to write; a name ending in `.gz` is compressed.", required=True)
-    to: str | None = option.text(None, f"One of {', '.join(WRITERS)}; by default the extension decides.")
+    to: str | None = option.text(None, f"One of {', '.join(WRITABLE)}; by default the extension decides.")
     overwrite: bool = option.switch("Replace the output if it exists.")
 
 
@@ -95,10 +96,14 @@ class Rank(EncoderOptions, Caching):
     seed: int = option.seed()
 
 
-class Monitor(MonitorOptions, EncoderOptions):
+class Monitor(MonitorOptions, EncoderOptions, Redacting):
     source: CorpusLike = option.corpus(f"The reference, the same in every run: {CORPUS_HELP}", required=True)
     target: CorpusLike = option.corpus("The new batch. One that was seen before is not counted again.", required=True)
     state: PathLike = option.text(None, "The folder for embeddings, the history and `report.html`.", required=True)
+    model: ModelLike | None = option.text(None, "A tagger, to follow its entity rate, confidence and estimated F1.")
+    dev: CorpusLike | None = option.corpus(
+        "For that F1: labelled text that `model` has not seen; by default the source, if it has labels."
+    )
 
 
 class Estimate(SampleOptions, RunOptions, Redacting, Caching):
@@ -118,12 +123,18 @@ class Estimate(SampleOptions, RunOptions, Redacting, Caching):
     )
 
 
-class Audit(AuditOptions, RunOptions, Caching):
-    model: Sequence[ModelLike] | None = option.repeated(f"{TAGGER_HELP} List several to tell them apart.")
+class Audit(AuditOptions, RunOptions, Redacting, Caching):
+    model: Sequence[ModelLike] | None = option.repeated(
+        f"{TAGGER_HELP} List several to tell them apart. For scoring: others, beside the plan's."
+    )
     target: CorpusLike | None = option.corpus(f"The text, sampled as it is read: {CORPUS_HELP}", stream=True)
     predictions: Sequence[CorpusLike] | None = option.repeated(
         "In place of `model` and `target`: the text as one or several tools tagged it.", corpus="stream"
     )
+    exclude: Sequence[CorpusLike] | None = option.repeated(
+        "Earlier plans or corpora, whose sentences are not to come again. A tagger's own training text never does."
+    )
+    source: CorpusLike | None = option.corpus("For scoring: the training text, for scores on seen and unseen names.")
     output: PathLike | None = option.text(
         None, "A folder for the tasks and the plan; or a `.json` file for Label Studio, or a `.jsonl` one for doccano."
     )
@@ -139,11 +150,20 @@ class LoadTagger(RunOptions):
     model: PathLike = option.text(None, OWN_TAGGER_HELP, required=True)
 
 
-class Tag(Writing, RunOptions, Caching, Reading):
+class Per(option.Options):
+    per: str = option.choice(
+        "sentence",
+        "`document` gives a row for each row or line of the input, with offsets into its whole text.",
+        ("sentence", "document"),
+        "a unit of output",
+    )
+
+
+class Tag(Per, Writing, RunOptions, Caching, Reading):
     model: ModelLike = option.text(None, TAGGER_HELP, required=True)
     input: CorpusLike = option.corpus(f"The text: {CORPUS_HELP}", required=True)
     to: str | None = option.text(
-        None, f"One of {', '.join(name for name in WRITERS if name != 'text')}; by default the extension decides."
+        None, f"One of {', '.join(name for name in WRITABLE if name != 'text')}; by default the extension decides."
     )
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,12 +12,15 @@ from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike
 from jaxshift.corpus import catalog, fetching, sampling
 from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.locations import Several
 from jaxshift.corpus.options import Column, ReadOptions
 from jaxshift.corpus.reading import CorpusStream, read_corpus, read_data
 from jaxshift.corpus.summary import CorpusSummary
 from jaxshift.corpus.writing import output_format, write_sentences
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike
+
+_NAMED = re.compile(r"(corpus|demo):[\w/.\-]+")
 
 
 @option.documented(arguments.Inspect, arguments.Reading)
@@ -38,7 +42,7 @@ def read(
     """Reads a corpus. The other functions take the same `input` too, and read it with these defaults.
 
     Data in memory will do too: a list of texts, of token lists or of rows, a pandas frame, or a Hugging Face dataset.
-    A list of corpora is joined into one.
+    A list of corpora, or of paths, is joined into one.
 
     Raises:
         InputError: With the file, the line, the cause and the fix.
@@ -91,10 +95,23 @@ def fetch(
     return fetching.Fetched(found, tuple(fetch_model(name, copies, overwrite=overwrite) for name in models))
 
 
+def _names_corpus(item: object) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    return bool(_NAMED.fullmatch(item)) or (("." in item or "/" in item) and os.path.exists(item))
+
+
+def _as_argument(given: Any) -> Any:
+    """Returns a list of paths as one argument, and anything else as it is."""
+    is_listed = isinstance(given, list | tuple) and given and all(map(_names_corpus, given))
+    return Several.of(given) if is_listed else given
+
+
 def as_corpus(corpus: CorpusLike, options: ReadOptions | None = None) -> Corpus:
     """Returns a corpus argument as a `Corpus`, reading it if need be."""
     if isinstance(corpus, Corpus):
         return corpus
+    corpus = _as_argument(corpus)
     if isinstance(corpus, str | os.PathLike):
         return read_corpus(os.fspath(corpus), options or ReadOptions())
     return read_data(corpus, options or ReadOptions())
@@ -102,6 +119,7 @@ def as_corpus(corpus: CorpusLike, options: ReadOptions | None = None) -> Corpus:
 
 def as_stream(corpus: CorpusLike | CorpusStream, options: ReadOptions) -> Corpus | CorpusStream:
     """Leaves a file unread, so that it may be of any size."""
+    corpus = _as_argument(corpus)
     if isinstance(corpus, str | os.PathLike):
         return CorpusStream(os.fspath(corpus), options)
     return corpus if isinstance(corpus, CorpusStream) else as_corpus(corpus, options)

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jaxshift import option
-from jaxshift.api.arguments import CORPUS_HELP, TAGGER_HELP, CorpusLike, ModelLike, Redacting
+from jaxshift.api.arguments import CORPUS_HELP, TAGGER_HELP, Caching, CorpusLike, ModelLike, Redacting
 from jaxshift.api.corpora import as_corpus, listed
-from jaxshift.api.taggers import as_predictor
+from jaxshift.api.taggers import as_predictor, listed_models
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.errors import InputError
+from jaxshift.files import PathLike
 from jaxshift.models.options import RunOptions
 from jaxshift.scoring.options import ScoreOptions
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from jaxshift.scoring.evaluation import Evaluation
 
 
-class Evaluate(ScoreOptions, RunOptions, Redacting):
+class Evaluate(ScoreOptions, RunOptions, Redacting, Caching):
     model: ModelLike | Sequence[ModelLike] | None = option.one_or_more(
         f"{TAGGER_HELP} List several to compare each with the first."
     )
@@ -45,6 +46,8 @@ def evaluate(
     max_length: int | None = None,
     dtype: str = "auto",
     decoding: str | None = None,
+    cache: bool = True,
+    cache_dir: PathLike | None = None,
 ) -> "Evaluation":
     """Scores a tagger, a `Predictor` or any tool's predictions by exact span and type, as conlleval and seqeval do.
 
@@ -54,7 +57,8 @@ def evaluate(
 
     options = option.select(ScoreOptions, locals())
     running = option.select(RunOptions, locals())
-    models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
+    caching = option.select(Caching, locals())
+    models = [] if model is None else listed_models(model)
     stored = [] if predictions is None else listed(predictions, (Corpus,))
     if target is None or bool(models) == bool(stored):
         raise InputError("Scoring needs --target, and either --model or --predictions but not both.")
@@ -64,7 +68,8 @@ def evaluate(
         evaluation.require_labels(source, "source", "show which names were seen")
     if models:
         # All are loaded first, so that a mistyped name does not wait for the others' tagging.
-        result = evaluation.score_predictors([as_predictor(own, running) for own in models], gold, options, source)
+        predictors = [as_predictor(own, running, caching) for own in models]
+        result = evaluation.score_predictors(predictors, gold, options, source)
     else:
         result = evaluation.score_stored(list(map(as_corpus, stored)), gold, options, source)
     return result.redacted() if redact else result

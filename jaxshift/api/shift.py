@@ -62,7 +62,7 @@ def compare(
         from jaxshift.scoring.evaluation import require_labels
 
         require_labels(source, "source", "show how far --model's confidence can be trusted")
-        predictor = as_predictor(model, RunOptions())
+        predictor = as_predictor(model, RunOptions(), arguments.Caching(cache=cache, cache_dir=cache_dir))
         found = from_predictor(predictor, source, sample_of(target, for_model), for_model)
     corpora, pairs = [source, target, *groups.values()], [(0, 1 + index) for index in range(1 + len(groups))]
     result, *parts = compare_all_pairs(corpora, options, encoder=encoder, cache=cache, cache_dir=cache_dir, only=pairs)
@@ -152,6 +152,10 @@ def monitor(
     dedup: bool = False,
     label_map: Mapping[str, str] | None = None,
     seed: int = 0,
+    model: ModelLike | None = None,
+    dev: CorpusLike | None = None,
+    date: str | None = None,
+    redact: bool = False,
 ) -> "Monitoring":
     """Tests one batch against a reference, adds it to a history, and redraws the trend in the folder's report.html.
 
@@ -161,16 +165,27 @@ def monitor(
     from jaxshift.advice.monitor_state import State
     from jaxshift.models.sentence_encoder import SentenceEncoder
     from jaxshift.report.html import report_path, save_report
+    from jaxshift.scoring.evaluation import require_labels
     from jaxshift.shift.pair import suggesting_fewer_tests
 
     options = option.select(MonitorOptions, locals())
     reference, batch, loaded = as_corpus(source), as_corpus(target), None
+    labelled = None if dev is None else as_corpus(dev)
+    if labelled is not None:
+        require_labels(labelled, "dev", "show how far --model's confidence can be trusted")
     report_path(state)
     if "embeddings" in options.tests:
         with suggesting_fewer_tests():
             # Batches do not come twice, so caching them would only fill the disk.
             loaded = encoder if isinstance(encoder, SentenceEncoder) else SentenceEncoder(encoder, cache=False)
 
-    return monitoring.monitor(
-        reference, batch, State(state), options, loaded, lambda result: save_report(result, state)
-    )
+    # Another library's answers are not worth keeping either.
+    predictor = None if model is None else as_predictor(model, RunOptions(), arguments.Caching(cache=False))
+
+    def publish(result: "Monitoring") -> "Monitoring":
+        result = result.redacted() if redact else result
+        save_report(result, state)
+        return result
+
+    watched = monitoring.Watched(predictor, labelled) if predictor else None
+    return monitoring.monitor(reference, batch, State(state), options, loaded, publish, watched)

@@ -3,12 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
 
 from jaxshift import option
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
-from jaxshift.api.corpora import as_corpus, as_stream, listed
+from jaxshift.api.corpora import as_corpus, as_stream
 from jaxshift.corpus.blocks import parse_blocks
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.options import Column
@@ -41,8 +41,8 @@ def as_predictor(model: ModelLike, running: RunOptions, caching: arguments.Cachi
     return loading.load_predictor(model, running, **vars(caching or arguments.Caching()))
 
 
-def listed_models(models: ModelLike | Sequence[ModelLike] | None) -> list[ModelLike]:
-    return [models] if callable(models) else listed(models, (Predictor,))
+def listed_models(models: ModelLike | Sequence[ModelLike]) -> list[ModelLike]:
+    return list(models) if isinstance(models, list | tuple) else [cast(ModelLike, models)]
 
 
 def _with_warnings(result: _Noted, predictor: Predictor) -> _Noted:
@@ -60,6 +60,7 @@ def tag(
     output: PathLike | None = None,
     *,
     to: str | None = None,
+    per: str = "sentence",
     overwrite: bool = False,
     max_length: int | None = None,
     dtype: str = "auto",
@@ -86,11 +87,19 @@ def tag(
     options = option.select(arguments.Reading, locals())
     running = option.select(RunOptions, locals())
     caching = option.select(arguments.Caching, locals())
+    per_document = option.select(arguments.Per, locals()).per == "document"
+    from jaxshift.models.file_tagging import FileTagging, tagged_documents
+
     if output is None:
-        corpus = as_corpus(input, options)
+        corpus = as_corpus(input, dataclasses.replace(options, keeps_blank=per_document))
         predictor = as_predictor(model, running, caching)
-        return _with_warnings(predictor.tag(corpus), predictor)
+        if not per_document:
+            return _with_warnings(predictor.tag(corpus), predictor)
+        rows = tagged_documents(corpus, lambda some: iter(predictor.tag(Corpus(list(some), corpus.name))))
+        located = [dataclasses.replace(row, spans=row.entities) for row in rows]
+        return _with_warnings(dataclasses.replace(corpus, sentences=located), predictor)
     to = output_format(output, to)
+    options = dataclasses.replace(options, keeps_blank=per_document and to in ("jsonl", "csv", "parquet"))
     if to == "text":
         raise InputError(f"{output}: plain text cannot hold entities. End the name in .jsonl or .conll, or pass --to.")
     if not overwrite:
@@ -100,8 +109,6 @@ def tag(
     # A file of the wrong kind should be refused before the model is downloaded.
     first = list(itertools.islice(items, 1))
     parse_blocks(first)
-    from jaxshift.models.file_tagging import FileTagging
-
-    tagging = FileTagging(stream, itertools.chain(first, items), output, to, overwrite)
+    tagging = FileTagging(stream, itertools.chain(first, items), output, to, overwrite, per_document)
     predictor = as_predictor(model, running, caching)
     return _with_warnings(tagging.run(predictor), predictor)

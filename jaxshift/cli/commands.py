@@ -154,16 +154,24 @@ def estimate(values: flags.FlagValues) -> None:
 @_takes(arguments.Audit, Reporting, *_COMMON)
 def audit(values: flags.FlagValues) -> None:
     """jaxshift audit --model=run --target=tickets.csv --output=audit             # or --model=plain,adapted
-    jaxshift audit --plan=audit --labelled=export.json
+    jaxshift audit --plan=audit --labelled=export.json --report_dir=audit
+    jaxshift audit --model=run,tuned --target=tickets.csv --exclude=audit --output=second
     """
     if values.labelled is None:
-        inputs.warn_unused(values, ["min_f1"], "until the sentences are labelled")
+        inputs.warn_unused(values, ["min_f1", "by", "source", "max_examples"], "until the sentences are labelled")
     else:
-        for_choosing = ("budget", "to", "types", "max_sentences", "seed", *_RUNNING)
+        for_choosing = ("budget", "width", "exclude", "to", "types", "max_sentences", "seed")
         inputs.warn_unused(values, for_choosing, "on scoring, since the plan fixes it")
     keywords = inputs.keywords(values, arguments.Audit)
+    if keywords.get("exclude"):
+        from jaxshift.advice.audit_tasks import names_a_plan
+
+        given = keywords["exclude"]
+        keywords["exclude"] = [own if names_a_plan(own) else inputs.read(own, values, "exclude") for own in given]
     if keywords.get("model"):
         process.keep_compiled_programs(values)
+    else:
+        inputs.warn_unused(values, _RUNNING, "without --model")
     outputs.show(jaxshift.audit(**keywords), values)
 
 
@@ -177,9 +185,12 @@ def rank(values: flags.FlagValues) -> None:
 @_takes(arguments.Monitor, Reporting, *_COMMON)
 def monitor(values: flags.FlagValues) -> int:
     """jaxshift monitor --source=reference.csv --target=today.csv --state=monitor --min_distance=words=0.1
+    jaxshift monitor --source=reference.csv --target=today.csv --state=monitor --model=run --dev=dev.conll
 
     An alarm exits with status 3.
     """
+    if values.model is None:
+        inputs.warn_unused(values, ["dev"], "without --model")
     result = jaxshift.monitor(**_prepared(values, arguments.Monitor))
     outputs.show(outputs.with_reading_flags(result, values, {"source": values.source, "target": values.target}), values)
     return SHIFT_FOUND if result.alarm else 0
@@ -272,9 +283,8 @@ def evaluate(values: flags.FlagValues) -> None:
     jaxshift evaluate --model=plain,adapted --target=export.json --by=channel
     jaxshift evaluate --predictions=tagged.conll --target=test.conll
     """
-    for name in ("model", "predictions"):
-        if values[name].present > 1:
-            _logger.warning("Only the last --%s counts. To compare several, list them with commas between.", name)
+    if values["model"].present > 1:
+        _logger.warning("Only the last --model counts. To give several, list them with commas between.")
     keywords = inputs.keywords(values, Evaluate, _read_for_scoring)
     if values.predictions is not None:
         inputs.warn_unused(values, _RUNNING, "without --model")
@@ -290,8 +300,9 @@ def evaluate(values: flags.FlagValues) -> None:
 @_takes(arguments.Tag, *_COMMON)
 def tag(values: flags.FlagValues) -> None:
     """jaxshift tag --model=run/model --input=new.txt --output=tagged.jsonl
+    jaxshift tag --model=run/model --input=tickets.csv --per=document --output=tagged.csv
 
-    The file may be of any size. JSON lines keeps the entities' offsets and confidences.
+    The file may be of any size. JSON lines, CSV and Parquet keep the entities' offsets and confidences.
     """
     process.keep_compiled_programs(values)
     keywords = inputs.given(values, arguments.Tag) | inputs.reading_keywords(values.input, values)

@@ -1,8 +1,9 @@
 """From a dataclass's options to absl flags, and from parsed flags to a function's keyword arguments."""
 
 import csv
+import dataclasses
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from absl import flags
@@ -11,6 +12,7 @@ import jaxshift
 from jaxshift import option
 from jaxshift.api.arguments import Reading
 from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.locations import Several, split_argument
 from jaxshift.corpus.options import COLUMN_OPTIONS
 from jaxshift.corpus.reading import CorpusStream
 from jaxshift.errors import InputError
@@ -18,11 +20,36 @@ from jaxshift.errors import InputError
 T = TypeVar("T")
 # Takes a corpus argument, the flags, and the corpus's role, which is the name of its flag.
 Reader = Callable[[str, flags.FlagValues, str | None], Corpus]
+_REPEATABLE = ("source", "input", "labelled")
 _logger = logging.getLogger(__name__)
 
 
 class _CorpusParser(flags.ArgumentParser):
     """Marks a flag that names one corpus, so that a reading flag can refer to it: `--format=target=lines`."""
+
+
+class _CorpusFlag(flags.Flag):
+    """Keeps every value that it is given, though the last one counts."""
+
+    given: tuple[str, ...] = ()
+
+    def parse(self, argument: Any) -> None:
+        super().parse(argument)
+        self.given += (argument,)
+
+
+def join_repeated(values: flags.FlagValues, arguments: Sequence[str]) -> None:
+    """Lets a repeated flag name several corpora. A command line's still replaces a flagfile's, and the reverse."""
+    for name in values:
+        flag = values[name]
+        if not isinstance(flag, _CorpusFlag) or len(flag.given) < 2:
+            continue
+        is_typed = [value in arguments or f"--{name}={value}" in arguments for value in flag.given]
+        together = [value for value, own in zip(flag.given, is_typed, strict=True) if own == is_typed[-1] and value]
+        if name in _REPEATABLE and flag.value:
+            flag.value = Several.of(dict.fromkeys(together))
+        elif len(set(together)) > 1:
+            _logger.warning("Only the last --%s counts. To give several, list them with commas between.", name)
 
 
 def define(values: flags.FlagValues, *groups: type) -> None:
@@ -35,7 +62,8 @@ def define(values: flags.FlagValues, *groups: type) -> None:
         if own.kind == "enum":
             flags.DEFINE_enum(name, default, own.choices, **common)
         elif own.kind == "string" and own.corpus:
-            flags.DEFINE(_CorpusParser(), name, default, serializer=flags.ArgumentSerializer(), **common)
+            flag = _CorpusFlag(_CorpusParser(), flags.ArgumentSerializer(), name, default, own.help)
+            flags.DEFINE_flag(flag, values, required=own.required)
         else:
             getattr(flags, f"DEFINE_{own.kind}")(name, default, **common)
 
@@ -66,7 +94,8 @@ def _setting(name: str, argument: str, role: str | None, values: flags.FlagValue
     roles = {key: value for key, value in roles.items() if value is not None}
     if role and role not in roles:
         roles[role] = argument  # One of a list, or the role that it will have in another command.
-    arguments = [*roles.values(), *(values["corpora"].value or () if "corpora" in values else ())]
+    listed = [part for value in roles.values() for part in split_argument(value or "") if part != value]
+    arguments = [*roles.values(), *listed, *(values["corpora"].value or () if "corpora" in values else ())]
     general = own = None
     for item in values[name].value or ():
         scope = next((scope for scope in (*roles, *arguments) if item.startswith(f"{scope}=")), None)
@@ -92,7 +121,13 @@ def reading_keywords(argument: str, values: flags.FlagValues, role: str | None =
 
 
 def read(argument: str, values: flags.FlagValues, role: str | None = None) -> Corpus:
-    return jaxshift.read(argument, **reading_keywords(argument, values, role))
+    """Reads a corpus; or of a list of them, each with its own flags."""
+    parts = split_argument(argument)
+    settings = [reading_keywords(part, values, role) for part in parts]
+    if all(own == settings[0] for own in settings):
+        return jaxshift.read(argument, **settings[0])
+    corpora = [jaxshift.read(part, **own) for part, own in zip(parts, settings, strict=True)]
+    return dataclasses.replace(Corpus.joined(corpora), name=argument)
 
 
 def _stream(argument: str, values: flags.FlagValues, role: str | None) -> CorpusStream:

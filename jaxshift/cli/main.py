@@ -66,7 +66,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
         raise InputError(f"{name!r} is not a command, and the command comes first. {suggest(name, COMMANDS)}")
     # Not at the top, so that the overview comes at once.
     from jaxshift.api import output_paths
-    from jaxshift.cli import commands, outputs
+    from jaxshift.cli import commands, inputs, outputs
 
     command: commands.Command = getattr(commands, name)
     if _HELP_FLAGS & set(rest):
@@ -82,6 +82,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
     except (flags.Error, UnicodeDecodeError) as error:
         cause = " ".join(str(error).split()).replace("must have a value other than None", "is required")
         raise InputError(f"{cause.rstrip('.')}. `jaxshift {name} --help` lists the flags.") from error
+    inputs.join_repeated(values, rest)
     token = redacting.set("redact" in values and values.redact)
     line_token = command_line.set(shlex.join(["jaxshift", *arguments]))
     try:

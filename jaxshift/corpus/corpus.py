@@ -5,13 +5,16 @@ import dataclasses
 import functools
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Self, overload
+from typing import TYPE_CHECKING, Self, overload
 
 from jaxshift.corpus import segmentation
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.tags import are_bare, model_tags, spans_from_tags
 from jaxshift.corpus.type_names import unify_type_names
 from jaxshift.errors import InputError, plural, quote
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -44,11 +47,9 @@ class Corpus:
             if not isinstance(text, str):
                 raise InputError(f"texts[{index}] is {quote(text)}, not a string. Drop or fill the missing values.")
             num_blank += not text.strip()
-            lines = text.splitlines()
             try:
-                sentences += segmentation.split_lines(
-                    lines, wrapped=segmentation.is_wrapped(lines), language=language, document=str(index)
-                )
+                ranges = segmentation.sentence_ranges(text, language)
+                sentences += [segmentation.sentence(text, language, str(index), *own) for own in ranges]
             except UnicodeEncodeError:
                 raise InputError(
                     f"texts[{index}] holds half of a surrogate pair, such as a cut emoji. Remove it."
@@ -201,6 +202,16 @@ class Corpus:
             return dataclasses.replace(sentence, spans=tuple(sorted(spans)))
 
         return dataclasses.replace(self, sentences=[renamed(sentence) for sentence in self])
+
+    def to_pandas(self, per: str = "sentence") -> "pandas.DataFrame":
+        """Returns a frame with a row for each "sentence", "document" or "entity", and the input's other columns.
+
+        If the corpus was read from a frame, each row has the index label of the row that it came from. The offsets of a
+        document's or an entity's row count in the document's whole text.
+        """
+        from jaxshift.corpus.entity_tables import to_pandas
+
+        return to_pandas(self, per)
 
     def _document_indices(self) -> list[list[int]]:
         members: dict[str | int, list[int]] = {}

@@ -1,12 +1,15 @@
-"""Resolves a corpus argument (a path, a glob, demo:NAME or corpus:NAME) to its files."""
+"""Resolves a corpus argument (a path, a glob, demo:NAME or corpus:NAME, or a list of those) to its files."""
 
+import collections
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
 
 from etils import epath
 
+from jaxshift import option
 from jaxshift.corpus import catalog
 from jaxshift.errors import InputError, plural
 from jaxshift.files import PathLike, to_path
@@ -17,6 +20,24 @@ _NOT_DATA = re.compile(
     r"|cache-[0-9a-f]{16}.*\.arrow|thumbs\.db|desktop\.ini|__macosx",
     re.IGNORECASE,
 )
+
+
+class Several(str):
+    """A corpus argument made of others, which may have commas of their own. It reads as they would be typed."""
+
+    parts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, arguments: Iterable[PathLike]) -> Self:
+        parts = tuple(part for argument in arguments for part in split_argument(os.fspath(argument)))
+        several = cls(",".join(parts))
+        several.parts = parts
+        return several
+
+
+def split_argument(argument: str) -> Sequence[str]:
+    """Returns the corpora that an argument lists. A comma that is part of a file's name separates nothing."""
+    return argument.parts if isinstance(argument, Several) else option.split_names(argument)
 
 
 def natural_order(path: epath.Path | str) -> list[str | int]:
@@ -63,6 +84,18 @@ def _matches(argument: str) -> list[epath.Path]:
 
 def find_files(argument: str, data_dir: PathLike | None, notes: list[str]) -> tuple[list[epath.Path], bool]:
     """Returns the files in reading order, and whether each one is a document rather than a split."""
+    parts = split_argument(argument)
+    if len(parts) == 1:
+        return _files_of(parts[0], data_dir, notes)
+    found = [_files_of(part, data_dir, notes) for part in parts]
+    files = [file for own, _ in found for file in own]
+    twice = [file for file, count in collections.Counter(map(os.path.realpath, files)).items() if count > 1]
+    if twice:
+        raise InputError(f"{argument}: names {os.path.basename(twice[0])} more than once. List each corpus once.")
+    return files, all(are_documents for _, are_documents in found)
+
+
+def _files_of(argument: str, data_dir: PathLike | None, notes: list[str]) -> tuple[list[epath.Path], bool]:
     if not argument:
         raise InputError("A corpus argument is empty. Give a path, a quoted glob, demo:NAME or corpus:NAME.")
     if argument.startswith("demo:"):

@@ -255,7 +255,7 @@ def find_names(names: Iterable[Name], text: str) -> Located:
         listings.setdefault(name.text, []).append(name)
     found, taken = Located([], [], []), bytearray(len(text))
     for written in sorted(listings, key=len, reverse=True):
-        listed, places, used = listings[written], _occurrences(written, text), []
+        listed, places, used = listings[written], _occurrences(written, text), list[str]()
         for start, end in places:
             if not any(taken[start:end]):
                 name = listed[min(len(used), len(listed) - 1)]

@@ -181,6 +181,8 @@ class Aligner:
                 meta=meta,
                 file=self._origin.name,
                 line=line,
+                char_start=shift,
+                document_text=text,
             )
 
     def check(self, format: str) -> None:

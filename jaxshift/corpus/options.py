@@ -18,6 +18,7 @@ class ReadOptions(option.Options):
     Attributes:
         format: Its flag is declared in `api/arguments.py`, since the help lists the readers, which import this module.
         wants: Is asked, with a row's other columns, before each row or passage of raw text is cut into words.
+        keeps_blank: Whether a row without text gives a sentence without words.
     """
 
     format: str | None = None
@@ -32,6 +33,7 @@ class ReadOptions(option.Options):
     sheet: str | None = option.per_corpus("The sheet of a workbook, if several could be meant.")
     data_dir: PathLike | None = option.text(None, "The folder of the `corpus:NAME` files; by default `JAXSHIFT_DATA`.")
     wants: Callable[[Mapping[str, Any] | None], bool] = lambda meta: True
+    keeps_blank: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

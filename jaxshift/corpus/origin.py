@@ -67,10 +67,20 @@ class Output(Origin):
         predicted: Whether their spans are a tagger's predictions.
         num_before: How many sentences precede them, if a file is written in parts.
         last_document: The document of the last of those.
+        in_context: Whether a task is to show its sentence within its document, and the row's other columns.
     """
 
-    def __init__(self, name: str, predicted: bool, num_before: int = 0, last_document: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        predicted: bool,
+        num_before: int = 0,
+        last_document: str | None = None,
+        *,
+        in_context: bool = False,
+    ) -> None:
         super().__init__(name)
+        self.in_context = in_context
         self.predicted, self.num_before, self.last_document = predicted, num_before, last_document
 
     def keeping(self, sentences: Iterable[Sentence], *kept: str) -> Iterator[Sentence]:

@@ -164,7 +164,18 @@ def read_data(data: Any, options: ReadOptions) -> Corpus:
     origin = Origin(f"The {type(data).__name__}")
     if options.format in formats.FILE_FORMATS:
         raise origin.error(f"is not a file, which format={options.format!r} is for. Leave the format out.")
-    format, rows = detection.read_rows(frames.from_memory(data, origin), options)
-    if not (sentences := list(rows)):
+    filled: list[int] = []
+    rows = frames.from_memory(data, origin, filled)
+    format, found = detection.read_rows(rows, options)
+    if hasattr(data, "iloc"):  # pandas
+        labels = data.index.tolist()
+        # With a word in each row, a sentence has no row of its own.
+        found = (
+            own
+            if format == "table" and own.text is None
+            else dataclasses.replace(own, index=labels[filled[rows.number - 1]])
+            for own in found
+        )
+    if not (sentences := list(found)):
         raise _no_sentences(origin)
     return _corpus(sentences, "", format, [*origin.all_notes(), *_unused_flags(options, origin)])

@@ -133,10 +133,13 @@ def _language_code(language: str) -> str:
     return match[1]
 
 
-def sentence(text: str, language: str, document: str | None = None) -> Sentence:
-    """Returns a text that is not blank as one unlabelled sentence."""
+def sentence(
+    whole: str, language: str, document: str | None = None, start: int = 0, end: int | None = None
+) -> Sentence:
+    """Returns a text that is not blank, or a part of it, as one unlabelled sentence."""
+    text = whole[start:end]
     tokens = words(text, language)
-    return Sentence(tokens, None, document, text, find_tokens(tokens, text))
+    return Sentence(tokens, None, document, text, find_tokens(tokens, text), char_start=start, document_text=whole)
 
 
 def is_wrapped(lines: Iterable[str]) -> bool:
@@ -181,7 +184,7 @@ def _passage_ranges(passage: str, language: str) -> list[tuple[int, int]]:
 
 
 def sentence_ranges(text: str, language: str) -> Iterator[tuple[int, int]]:
-    """Yields the start and end of each sentence of a document, as `split_lines` would split it."""
+    """Yields the start and end of each sentence of a document. A line ends one, unless the lines are wrapped."""
     passages = text.splitlines(keepends=True)
     if len(passages) > 1 and is_wrapped(passages):
         # As many spaces take the place of a line end, so that offsets hold.
@@ -200,10 +203,8 @@ def passages(lines: Iterable[str], *, wrapped: bool) -> Iterator[str]:
     return map(" ".join, runs) if wrapped else itertools.chain.from_iterable(runs)
 
 
-def split_lines(
-    lines: Iterable[str], *, wrapped: bool, language: str, document: str | None = None
-) -> Iterator[Sentence]:
-    """Yields the sentences of each line, or if the lines are wrapped, of each paragraph."""
-    for passage in passages(lines, wrapped=wrapped):
+def split_passages(texts: Iterable[str], language: str) -> Iterator[Sentence]:
+    """Yields the sentences of each line or paragraph."""
+    for passage in texts:
         for start, end in _passage_ranges(passage, language):
-            yield sentence(passage[start:end], language, document)
+            yield sentence(passage, language, None, start, end)

@@ -2,26 +2,36 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from jaxshift.errors import InputError
 
 
-@dataclasses.dataclass(frozen=True, slots=True, order=True)
+@dataclasses.dataclass(frozen=True, slots=True, order=True, repr=False)
 class Span:
     """An entity that covers `tokens[start:end]`.
 
     Attributes:
         score: A tagger's confidence in it.
         prefixes: Those of its first and last tag, such as "BI", if it was made from tags. Strict scoring needs them.
+        text: Its characters. The spans of `tag` and of `Sentence.entities` have these and the next two.
+        char_start: Where they start in its sentence's `text`.
+        char_end: One past where they end.
     """
 
     start: int
     end: int
     label: str
     score: float | None = dataclasses.field(default=None, compare=False)
-    prefixes: str | None = dataclasses.field(default=None, compare=False, repr=False)
+    prefixes: str | None = dataclasses.field(default=None, compare=False)
+    text: str | None = dataclasses.field(default=None, compare=False)
+    char_start: int | None = dataclasses.field(default=None, compare=False)
+    char_end: int | None = dataclasses.field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        names = ("start", "end", "label", "score", *(() if self.text is None else ("text", "char_start", "char_end")))
+        return f"Span({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -38,6 +48,9 @@ class Sentence:
         meta: Its other fields, passed through untouched.
         file: The file it was read from, for messages.
         line: The line of that file on which it starts, if known.
+        char_start: Where `text` starts in the row or line of raw text that it was split from, if known.
+        document_text: That whole row or line.
+        index: Its row's label in the pandas frame that it was read from, if any.
     """
 
     tokens: tuple[str, ...]
@@ -49,6 +62,9 @@ class Sentence:
     meta: Mapping[str, Any] | None = dataclasses.field(default=None, hash=False)
     file: str | None = dataclasses.field(default=None, compare=False, repr=False)
     line: int | None = dataclasses.field(default=None, compare=False, repr=False)
+    char_start: int | None = dataclasses.field(default=None, compare=False, repr=False)
+    document_text: str | None = dataclasses.field(default=None, compare=False, repr=False)
+    index: Hashable = dataclasses.field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.tokens, str):
@@ -62,6 +78,16 @@ class Sentence:
     def name(self, span: Span) -> str:
         """Returns the words of one of its entities."""
         return " ".join(self.tokens[span.start : span.end])
+
+    @property
+    def entities(self) -> tuple[Span, ...]:
+        """Its spans, each with its characters and their offsets: in `text`, or else in the tokens joined by spaces."""
+        placed = with_text(self)
+        text, offsets, found = placed.text or "", placed.offsets or (), []
+        for span in self.spans or ():
+            start, end = offsets[span.start][0], offsets[span.end - 1][1]
+            found.append(dataclasses.replace(span, text=text[start:end], char_start=start, char_end=end))
+        return tuple(found)
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -98,6 +124,16 @@ def find_tokens(tokens: Iterable[str], text: str) -> tuple[tuple[int, int], ...]
     return tuple(offsets)
 
 
+def with_text(sentence: Sentence) -> Sentence:
+    """Returns the sentence with a text and offsets. Words that do not spell its text, as in a treebank, make one."""
+    if sentence.text is not None and sentence.offsets is not None:
+        return sentence
+    text = sentence.text
+    if text is None or find_tokens(sentence.tokens, text) is None:
+        text = " ".join(sentence.tokens)
+    return dataclasses.replace(sentence, text=text, offsets=find_tokens(sentence.tokens, text))
+
+
 def with_prediction(sentence: Sentence, spans: tuple[Span, ...]) -> Sentence:
     """Returns the sentence with predicted spans, and with its tokens' offsets where they can be found.
 
@@ -107,6 +143,5 @@ def with_prediction(sentence: Sentence, spans: tuple[Span, ...]) -> Sentence:
     if offsets is None:
         text = " ".join(sentence.tokens) if text is None else text
         offsets = find_tokens(sentence.tokens, text)
-    return Sentence(
-        sentence.tokens, spans, sentence.document, text, offsets, None, sentence.meta, sentence.file, sentence.line
-    )
+    place = sentence.file, sentence.line, sentence.char_start, sentence.document_text, sentence.index
+    return Sentence(sentence.tokens, spans, sentence.document, text, offsets, None, sentence.meta, *place)

@@ -107,8 +107,10 @@ def _from_object(item: dict[str, Any], text: str, above: Record) -> Iterator[Rec
     type_key = next((key for key in keys.types if item[key] is not None and not _is_nested(item[key])), None)
     name_key = next((key for key in keys.names if key != type_key and type(item[key]) is str), None)
     score = next((item[key] for key in keys.scores if type(item[key]) in (int, float) and 0 <= item[key] <= 1), None)
+    bounds: list[Any] = list(map(_number, offsets or (0, 0)))
     own = Record(
-        *(map(_number, offsets) if offsets else (0, 0)),  # type: ignore[arg-type]
+        start=bounds[0],
+        end=bounds[1],
         label=item[type_key] if type_key else above.label,
         score=above.score if score is None else score,
         name=item[name_key] if name_key else above.name,

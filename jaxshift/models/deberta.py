@@ -134,7 +134,7 @@ class Deberta(Encoder):
         visible = segments[:, :, None] == segments[:, None, :]
         # Every layer projects the table, so it gets only the rows that this width can reach.
         used, rows = np.unique(distance_rows(np.arange(-width, width + 1), config), return_inverse=True)
-        table = self.distance_norm(self.distances(used))
+        table = self.distance_norm(self.distances(jnp.asarray(used)))
 
         def apply(layer: PostNormLayer, x: Array, seeds: Array | None) -> Array:
             def with_positions(query: Array, key: Array) -> tuple[Array, Array]:

@@ -14,13 +14,14 @@ from jaxshift.corpus.fetching import FetchedModel
 from jaxshift.errors import InputError, ModelUnavailableError
 from jaxshift.files import write_whole
 from jaxshift.models.hub import SETTINGS_FILES, VOCABULARIES, ModelFiles
+from jaxshift.models.training_record import SENTENCES
 
 # Asking for a file that a model lacks records that in the cache too, so that nothing asks again.
 _SMALL_FILES = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "vocab.txt"),
     *("vocab.json", "merges.txt", "sentencepiece.bpe.model", "spiece.model", "spm.model", "modules.json"),
     *("sentence_bert_config.json", "config_sentence_transformers.json", "training.json", "vocabulary.json"),
-    "README.md",
+    *("README.md", SENTENCES),
 )
 _LICENCE = re.compile(r"^license:[ \t]*(\S+)", re.MULTILINE)
 _LASTING = re.compile("no such model|is gated")

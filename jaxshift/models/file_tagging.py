@@ -6,6 +6,7 @@ worker parses and tokenizes a chunk, keeps its sentences while the network runs,
 
 import collections
 import dataclasses
+import itertools
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ import numpy as np
 from jaxshift.corpus import writing
 from jaxshift.corpus.blocks import Block, chunks, parse_blocks
 from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.documents import documents
 from jaxshift.corpus.origin import Origin
 from jaxshift.corpus.reading import CorpusStream
 from jaxshift.corpus.sentence import Sentence, with_prediction
@@ -102,6 +104,16 @@ class _Job:
         )
 
 
+def tagged_documents(
+    sentences: Iterable[Sentence], stream: Callable[[Iterable[Sentence]], Iterator[Sentence]]
+) -> Iterator[Sentence]:
+    """Yields each document with the entities that `stream` finds. A row without words keeps its place."""
+    every, with_words = itertools.tee(sentences)
+    tagged = stream(sentence for sentence in with_words if sentence.tokens)
+    yield from documents(next(tagged) if own.tokens else with_prediction(own, ()) for own in every)
+    collections.deque(tagged, 0)  # Lets the stream end.
+
+
 @dataclasses.dataclass
 class FileTagging:
     """One pass from a corpus to a file of its predicted entities.
@@ -112,6 +124,7 @@ class FileTagging:
         output: The file to write.
         to: Its format.
         overwrite: Whether it may exist.
+        per_document: Whether a row of it is a document rather than a sentence.
     """
 
     source: Corpus | CorpusStream
@@ -119,12 +132,13 @@ class FileTagging:
     output: PathLike
     to: str
     overwrite: bool
+    per_document: bool = False
 
     def run(self, predictor: Predictor) -> CorpusSummary:
         """Writes the file, and returns its summary."""
         pipeline, found = predictor._pipeline(), RunningCount()
         with progress_bar(f"Tagging {self.source.name}") as advance:
-            if pipeline and self.to in writing.WRITTEN_IN_PARTS:
+            if pipeline and self.to in writing.WRITTEN_IN_PARTS and not self.per_document:
                 notes, num_given = self._write_in_parts(pipeline, found, advance)
             else:
                 notes, num_given = self._write_in_one(predictor, found, advance)
@@ -142,7 +156,11 @@ class FileTagging:
                 yield from parsed
 
         given = RunningCount()
-        tagged = found.passing(predictor.stream(given.passing(sentences())), advance)
+
+        def stream(some: Iterable[Sentence]) -> Iterator[Sentence]:
+            return found.passing(predictor.stream(given.passing(some)), advance)
+
+        tagged = tagged_documents(sentences(), stream) if self.per_document else stream(sentences())
         notes = writing.write_sentences(
             tagged, self.output, name=self.source.name, to=self.to, overwrite=self.overwrite, predicted=True
         )

@@ -11,6 +11,7 @@ from jaxshift.models.external.text import TextPredictor
 from jaxshift.models.options import RunOptions
 from jaxshift.models.predictor import Predictor
 from jaxshift.models.tagger import Tagger
+from jaxshift.models.training_record import TrainingRecord
 
 _logger = logging.getLogger(__name__)
 
@@ -19,10 +20,15 @@ def names_spacy(model: object) -> bool:
     return isinstance(model, str) and model.startswith(spacy_pipeline.PREFIX)
 
 
+def is_prefixed(model: object) -> bool:
+    """Returns whether a name asks for another library, as `spacy:NAME` and `pipeline:MODEL` do."""
+    return isinstance(model, str) and model.startswith((spacy_pipeline.PREFIX, "pipeline:"))
+
+
 def load_tagger(model: PathLike, options: RunOptions) -> Tagger:
     """Returns a token classifier, run in JAX if an encoder family implements it, and else in PyTorch."""
-    if names_spacy(model):
-        raise InputError(f"{model}: is a spaCy pipeline, which has no tags to load. Pass this name as a `model`.")
+    if is_prefixed(model):
+        raise InputError(f"{model}: is a pipeline, which has no tags to load. Pass this name as a `model`.")
     from jaxshift.models import pretrained
     from jaxshift.models.families import UnsupportedModelError
 
@@ -40,7 +46,7 @@ def is_trainable(model: Any) -> bool:
     from jaxshift.models.hub import model_files
     from jaxshift.models.transformer_tagger import TransformerTagger
 
-    if isinstance(model, Predictor) or callable(model) or names_spacy(model):
+    if isinstance(model, Predictor) or callable(model) or is_prefixed(model):
         return isinstance(model, TransformerTagger)
     try:
         read_config(model_files(model))
@@ -57,14 +63,14 @@ def _is_a(value: object, package: str, name: str) -> bool:
 def load_predictor(
     model: Any, options: RunOptions, *, cache: bool = True, cache_dir: PathLike | None = None
 ) -> Predictor:
-    """Takes a name, a folder, `spacy:NAME`, a `Predictor`, a function, or spaCy's or transformers' pipeline."""
+    """Takes a name, perhaps with a prefix, a folder, a `Predictor`, a function, or spaCy's or transformers' pipeline."""
     if isinstance(model, Predictor):
         if options != RunOptions():
             raise InputError(
                 "max_length, dtype and decoding are fixed when a tagger is loaded. Pass them to load_tagger."
             )
         return model
-    if not callable(model) and not names_spacy(model):
+    if not callable(model) and not is_prefixed(model):
         return load_tagger(model, options)
     if options != RunOptions():
         _logger.warning("--max_length, --dtype and --decoding have no effect on a pipeline or a function.")
@@ -73,8 +79,14 @@ def load_predictor(
         return spacy_pipeline.predictor(spacy_pipeline.load(name), name, cache=cache, cache_dir=cache_dir)
     if _is_a(model, "spacy", "Language"):
         return spacy_pipeline.predictor(model, None, cache=cache, cache_dir=cache_dir)
-    if _is_a(model, "transformers", "Pipeline"):
+    if is_prefixed(model) or _is_a(model, "transformers", "Pipeline"):
         from jaxshift.models.external import pytorch
+        from jaxshift.models.hub import model_files
 
+        if is_prefixed(model):
+            loaded = pytorch.load_pipeline(model.removeprefix(pytorch.PREFIX))
+            predictor = pytorch.pipeline_predictor(loaded, cache=cache, cache_dir=cache_dir)
+            predictor.name, predictor.training = model, TrainingRecord.read(model_files(loaded.model.name_or_path))
+            return predictor
         return pytorch.pipeline_predictor(model, cache=cache, cache_dir=cache_dir)
     return TextPredictor(model, cache=cache, cache_dir=cache_dir)

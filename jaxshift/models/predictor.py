@@ -3,10 +3,11 @@
 import abc
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from jaxshift.corpus.blocks import chunks
 from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.documents import joined
 from jaxshift.corpus.sentence import Sentence, Span, with_prediction
 from jaxshift.errors import InputError, plural, quote
 from jaxshift.progress import progress_bar
@@ -89,9 +90,25 @@ class Predictor(abc.ABC):
         tagged = []
         with progress_bar(f"Tagging {corpus.name}", len(corpus)) as advance:
             for sentence in self.stream(corpus):
-                tagged.append(sentence)
+                tagged.append(dataclasses.replace(sentence, spans=sentence.entities) if sentence.spans else sentence)
                 advance(1)
         return dataclasses.replace(corpus, sentences=tagged)
+
+    @overload
+    def __call__(self, text: str, *, language: str = "en") -> list[Span]: ...
+    @overload
+    def __call__(self, text: list[str], *, language: str = "en") -> list[list[Span]]: ...
+    def __call__(self, text: Any, *, language: str = "en") -> Any:
+        """Returns the entities of a raw text, with their characters and their offsets in it; or of each in a list."""
+        texts = [text] if isinstance(text, str) else list(text)
+        found: list[list[Span]] = [[] for _ in texts]
+        for document in self.tag(Corpus.from_texts(texts, language=language)).documents():
+            found[int(document[0].document or 0)] = list(joined(document.sentences).entities)
+        return found[0] if isinstance(text, str) else found
+
+    def _tag_exactly(self, corpus: Corpus) -> Corpus:
+        """Tags for scoring. A predictor of characters cuts a word where its entity starts or ends inside one."""
+        return self.tag(corpus)
 
     def _warnings(self) -> list[str]:
         """Returns what to beware of in its predictions so far."""

@@ -47,6 +47,7 @@ class Pretrained:
         tensors: All its weights, those of other heads too.
         tokenizer: Turns words into subwords.
         tags: The tags of its head; empty for a base encoder, or a head whose tags have no names.
+        record: How jaxshift trained it, if it did.
     """
 
     def __init__(self, files: ModelFiles) -> None:
@@ -57,7 +58,7 @@ class Pretrained:
         self._decoding = self._json.get("jaxshift_decoding", "argmax")
         if self._decoding not in DECODINGS:
             raise InputError(f"{self.name}: asks for the decoding {self._decoding!r}, unknown here. Upgrade jaxshift.")
-        self._record = TrainingRecord.read(files)
+        self.record = TrainingRecord.read(files)
         self.tags = self._read_tags(files) if _is_tagger(self._json, self.tensors) else ()
 
     def _read_tags(self, files: ModelFiles) -> tuple[str, ...]:
@@ -134,7 +135,7 @@ class Pretrained:
         max_length = self.check_length(max_length)
         tagger = self._tagger(self.tags, range(len(self.tags)), dtype=dtype, seed=0)
         return dataclasses.replace(
-            tagger, max_length=max_length, training=self._record, decoding=decoding or tagger.decoding
+            tagger, max_length=max_length, training=self.record, decoding=decoding or tagger.decoding
         )
 
     def with_new_head(self, tags: Sequence[str], *, dtype: str, seed: int) -> TransformerTagger:

@@ -13,10 +13,10 @@ from jaxtyping import Float
 from jaxshift.errors import InputError, plural, quote
 from jaxshift.files import PathLike
 from jaxshift.models import DEFAULT_ENCODER, devices
-from jaxshift.models.embedding_cache import EmbeddingCache
 from jaxshift.models.families import FAMILIES, UnsupportedModelError
 from jaxshift.models.hub import ModelFiles
 from jaxshift.models.pooling import EncoderSettings, read_settings
+from jaxshift.models.text_cache import TextCache
 from jaxshift.models.tokenizer import TextTokenizer, load_tokenizer
 from jaxshift.models.workers import Workers
 from jaxshift.progress import progress_bar
@@ -129,7 +129,7 @@ class SentenceEncoder:
             self._settings = reason
         fingerprint = repr((self.revision, self._settings, self.dtype))
         self.fingerprint = fingerprint.replace(", ".join(FAMILIES), _FAMILIES_IN_FINGERPRINT)
-        self._cache = EmbeddingCache(self.fingerprint, cache_dir) if cache else None
+        self._cache = TextCache("embeddings", self.fingerprint, cache_dir) if cache else None
 
     def encode(self, texts: Iterable[str]) -> Float[np.ndarray, "sentences features"]:
         """Returns a float32 vector for each text."""
@@ -140,7 +140,8 @@ class SentenceEncoder:
         if not texts:
             return self.encode([""])[:0]
         distinct = list(dict.fromkeys(texts))
-        vectors = self._cache.get(distinct) if self._cache else {}
+        stored = self._cache.get(distinct) if self._cache else {}
+        vectors = {text: np.frombuffer(value, "<f4") for text, value in stored.items()}
         # Like lengths go together, so that only the first batches need wide rows.
         missing = sorted((text for text in distinct if text not in vectors), key=len, reverse=True)
         if missing:
@@ -171,7 +172,7 @@ class SentenceEncoder:
                 fresh = dict(zip(chunk, found, strict=True))
                 vectors |= fresh
                 if self._cache:
-                    self._cache.put(fresh)
+                    self._cache.put({text: vector.astype("<f4").tobytes() for text, vector in fresh.items()})
         return vectors
 
     @functools.cached_property

@@ -4,16 +4,19 @@ import dataclasses
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from jaxshift.corpus import digests
+from jaxshift.corpus.sentence import Sentence
 from jaxshift.version import __version__
 
 if TYPE_CHECKING:
     from jaxshift.models.hub import ModelFiles
 
-FILENAME = "training.json"
+FILENAME, SENTENCES = "training.json", "training_sentences.v1.bin"
 _VERSION = 1
+_SHARED_BY_CHANCE = 0.02
 _MARKUP = re.compile(r"[\\`*_<>\[\]|&#~$!]")
 _logger = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ class TrainingRecord:
         adaptation: What each adaptation method measured, by name.
         warnings: What to beware of.
         notes: What was assumed or left out in reading the corpora. They are not saved with the model.
+        sentences: Digests of the labelled sentences that it, or a tagger that it started from, learnt from.
     """
 
     model_dir: str | None = None
@@ -53,9 +57,19 @@ class TrainingRecord:
     adaptation: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
     warnings: list[str] = dataclasses.field(default_factory=list)
     notes: list[str] = dataclasses.field(default_factory=list)
+    sentences: frozenset[bytes] = dataclasses.field(default=frozenset(), repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        fields = dataclasses.asdict(dataclasses.replace(self, sentences=frozenset()))
+        return {name: value for name, value in fields.items() if name != "sentences"}
+
+    def has_seen(self, sentence: Sentence) -> bool:
+        return digests.digest(sentence.tokens) in self.sentences
+
+    def count_seen(self, sentences: Sequence[Sentence]) -> int:
+        """Returns how many it was trained on, or 0 if as few as any two texts may share."""
+        count = sum(map(self.has_seen, sentences)) if self.sentences else 0
+        return count if count > _SHARED_BY_CHANCE * len(sentences) else 0
 
     @classmethod
     def read(cls, files: "ModelFiles") -> Self | None:
@@ -67,6 +81,8 @@ class TrainingRecord:
             _logger.warning("%s: its %s is not one that this release knows, and was not read.", files.name, FILENAME)
             return None
         known = {field.name: stored[field.name] for field in dataclasses.fields(cls) if field.name in stored}
+        seen = files.find(SENTENCES)
+        known["sentences"] = digests.from_bytes(seen.read_bytes() if seen else b"")
         try:
             return dataclasses.replace(cls(**known), model_dir=files.name if files.is_folder else None)
         except TypeError as error:
@@ -112,21 +128,31 @@ def _history(record: TrainingRecord) -> Iterator[str]:
         yield "\n".join(f"- {_escaped(warning)}" for warning in record.warnings)
 
 
-def card_files(types: Sequence[str], record: TrainingRecord | None, *, in_transformers: bool) -> dict[str, bytes]:
-    """Returns the model card, with the front matter that the hub reads, and any training.json. Neither quotes text."""
+def card_files(
+    types: Sequence[str], record: TrainingRecord | None, *, pipeline: Mapping[str, Any] | None
+) -> dict[str, bytes]:
+    """Returns the model card, with the front matter that the hub reads, and the record's files. None quotes text.
+
+    `pipeline` has the settings for `transformers.pipeline`, if that can run the model.
+    """
     front = ["pipeline_tag: token-classification", "tags: [named-entity-recognition, jaxshift]"]
     usage = "jaxshift tag --model=THIS_FOLDER --input=new.txt --output=tagged.jsonl"
     parts = [
-        "\n".join(["---", *["library_name: transformers"] * in_transformers, *front, "---"]),
+        "\n".join(["---", *["library_name: transformers"] * bool(pipeline), *front, "---"]),
         "# Named-entity tagger",
         f"Finds {', '.join(map(_escaped, types))}. Saved by jaxshift {__version__}.",
         f"```sh\n{usage}\n```",
     ]
-    if in_transformers:
+    if pipeline:
+        settings = ", ".join(f"{name}={json.dumps(value)}" for name, value in pipeline.items())
         parts.append(
-            "It also loads in transformers. A word's tag is that of its first subword, so give the pipeline "
-            '`aggregation_strategy="first"`.'
+            f'```python\nner = transformers.pipeline("token-classification", model=THIS_FOLDER, {settings})\n```'
         )
+        parts.append(
+            "The pipeline has no Viterbi decoding. `jaxshift evaluate --model=pipeline:THIS_FOLDER` scores it."
+        )
+        if not (record and record.settings.get("subword_weight")):
+            parts.append("Its later subwords were not trained, so it may do much worse there on handles and links.")
     else:
         parts.append("Only jaxshift loads it. Its vocabulary.json lists every word of the text that it was trained on.")
     files = {"README.md": "\n\n".join([*parts, *(_history(record) if record else ())]).encode() + b"\n"}
@@ -134,4 +160,5 @@ def card_files(types: Sequence[str], record: TrainingRecord | None, *, in_transf
         # It travels with the model, and so does not say where that lay.
         stored = {"version": _VERSION, **record.to_dict(), "model_dir": None, "notes": []}
         files[FILENAME] = json.dumps(stored, indent=2).encode()
+        files[SENTENCES] = digests.to_bytes(record.sentences)
     return files

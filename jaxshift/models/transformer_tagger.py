@@ -19,6 +19,7 @@ from jaxshift.corpus.sentence import Sentence
 from jaxshift.models import devices, training_record
 from jaxshift.models.decoding import SpanDecoder
 from jaxshift.models.encoder import TokenClassifier
+from jaxshift.models.external.pytorch import pipeline_settings
 from jaxshift.models.file_tagging import Pipeline
 from jaxshift.models.packing import Sequences, Words
 from jaxshift.models.running import Finish, Runner
@@ -156,5 +157,5 @@ class TransformerTagger(Tagger):
             "config.json": json.dumps(config, indent=2).encode(),
             "model.safetensors": safetensors.numpy.save(tensors, metadata={"format": "pt"}),
             **self.tokenizer.files(),
-            **training_record.card_files(self.types, self.training, in_transformers=True),
+            **training_record.card_files(self.types, self.training, pipeline=pipeline_settings(self.tokenizer.backend)),
         }

@@ -3,7 +3,9 @@
 templates/figures.html draws each class with the macro of the same name.
 """
 
+import collections
 import dataclasses
+import datetime
 import math
 import statistics
 from collections.abc import Mapping, Sequence
@@ -106,39 +108,61 @@ class HeatMap:
 
 
 class Observation(NamedTuple):
-    """One batch's distance. `is_outdated` if an earlier method measured it."""
+    """One batch's figure. `is_outdated` if an earlier method measured it."""
 
     label: str
+    date: datetime.date
     value: float
     interval: tuple[float, float]
     is_alarm: bool
     is_outdated: bool = False
 
 
+def _date_axis(dates: Sequence[datetime.date]) -> tuple[list[float], list[GridLine]]:
+    """Returns each batch's place, and those of a few dates. A day's batches share out its width, in their order."""
+    first, sizes, seen = min(dates), collections.Counter(dates), collections.Counter[datetime.date]()
+    num_days, places = (max(dates) - first).days + 1, []
+    for date in dates:
+        places.append(_scaled((date - first).days + (seen[date] + 0.5) / sizes[date], 0, num_days))
+        seen[date] += 1
+    days = sorted({0, (num_days - 1) // 2, num_days - 1})
+    return places, [(_scaled(day + 0.5, 0, num_days), str(first + datetime.timedelta(day))) for day in days]
+
+
 @dataclasses.dataclass(frozen=True)
 class Trend:
-    """One test's distances over time. Each of `points` is an observation's x, y and the ends of its interval."""
+    """A figure over time.
+
+    Attributes:
+        points: Each observation's x, y and the ends of its interval.
+        dates: The place and label of some days.
+        baseline: The height of the reference's own figure, if it has one.
+    """
 
     name: str
     observations: Sequence[Observation]
     points: list[tuple[float, ...]]
     grid: list[GridLine]
+    dates: list[GridLine]
+    baseline: float | None
 
     @classmethod
-    def of(cls, name: str, observations: Sequence[Observation]) -> Self:
+    def of(cls, name: str, observations: Sequence[Observation], baseline: float | None = None) -> Self:
         # The median keeps one small batch's wide interval from flattening the rest.
         typical_high = statistics.median(batch.interval[1] for batch in observations)
-        highest = 1.05 * max(0.01, typical_high, *(batch.value for batch in observations))
+        highest = max(0.01, typical_high, baseline or 0, *(batch.value for batch in observations))
+        highest = 1.05 * highest if highest > 1 else min(1.05 * highest, 1)
         power = 10 ** math.floor(math.log10(highest / 2))
         step = next(size * power for size in (1, 2, 5, 10) if highest / (size * power) <= 5)
         num_steps = math.ceil(highest / step)
-        top = step * num_steps
-        points = []
-        for place, batch in enumerate(observations):
-            ys = (_scaled(max(top - y, 0), 0, top) for y in (batch.value, *batch.interval))
-            points.append((_scaled(place + 0.5, 0, len(observations)), *ys))
+
+        def height(value: float) -> float:
+            return _scaled(max(step * num_steps - value, 0), 0, step * num_steps)
+
+        xs, dates = _date_axis([batch.date for batch in observations])
+        points = [(x, *map(height, (own.value, *own.interval))) for x, own in zip(xs, observations, strict=True)]
         grid = [(100 - _scaled(line, 0, num_steps), f"{line * step:g}") for line in range(num_steps + 1)]
-        return cls(name, observations, points, grid)
+        return cls(name, observations, points, grid, dates, None if baseline is None else height(baseline))
 
 
 Figure = Curves | Scatter | Bars | HeatMap | Trend

@@ -5,10 +5,10 @@ import io
 import json
 from typing import Any, Protocol
 
+from jaxshift.corpus.entity_tables import inert
 from jaxshift.shift.comparison import ShiftMatrix
 
 SCHEMA_VERSION = 1
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 class Result(Protocol):
@@ -20,11 +20,6 @@ class Result(Protocol):
 def to_json(result: Result) -> str:
     """Returns one strict JSON object."""
     return json.dumps({"schema_version": SCHEMA_VERSION, **result.to_dict()}, allow_nan=False)
-
-
-def inert(text: str) -> str:
-    """Escapes text that a spreadsheet would run as a formula."""
-    return f"'{text}" if text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def to_csv(result: ShiftMatrix) -> str:

@@ -86,7 +86,7 @@ class Fold(NamedTuple):
     """Examples that a reader opens by their title. `rest` says what is not shown."""
 
     title: str
-    count: int
+    size: int
     examples: Sequence[Example]
     rest: str = ""
     is_open: bool = False

@@ -14,7 +14,7 @@ from jaxshift.scoring.options import LEVEL, ScoreOptions
 
 # In a confusion table, the side that has no entity. It is no type's name, since mapping a type to it drops the type.
 NO_ENTITY = "O"
-_LENGTHS = ("1", "2", "3", "4+")
+LENGTHS = ("1", "2", "3", "4+")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -58,28 +58,32 @@ def by_type(matched: Matched, options: ScoreOptions) -> dict[str, Scores]:
     return {name: scores_of(counts, options) for name, counts in matched.counts_by_type.items()}
 
 
-def _length(sentence: Sentence, span: Span) -> str:
+def length_of(sentence: Sentence, span: Span) -> str:
     num_words = span.end - span.start
     if num_words > 1 and sentence.text is not None:  # Its words may have been cut where another entity ends.
         num_words = min(num_words, len(segmentation.words(written_name(sentence, span), "en")))
-    return _LENGTHS[min(num_words, len(_LENGTHS)) - 1]
+    return LENGTHS[min(num_words, len(LENGTHS)) - 1]
 
 
 def by_length(matched: Matched, options: ScoreOptions) -> dict[str, Scores]:
     """Scores entities by their number of words. A gold and a predicted one each count under their own length."""
-    counts = matched.counts_by(_length)
-    return {length: scores_of(counts[length], options) for length in _LENGTHS if length in counts}
+    counts = matched.counts_by(length_of)
+    return {length: scores_of(counts[length], options) for length in LENGTHS if length in counts}
 
 
-def by_name(matched: Matched, source: Corpus, options: ScoreOptions) -> dict[str, Scores]:
-    """Scores the names that are entities in the source as "seen", and the others as "unseen"."""
+def counts_by_name(matched: Matched, source: Corpus) -> dict[str, Counts]:
+    """Counts the names that are entities in the source as "seen", and the others as "unseen"."""
 
     def name(sentence: Sentence, span: Span) -> str:
         return unspaced_text([sentence.name(span)])
 
     seen = {name(sentence, span) for sentence in source for span in sentence.spans or ()}
     counts = matched.counts_by(lambda sentence, span: "seen" if name(sentence, span) in seen else "unseen")
-    return {group: scores_of(counts.get(group, 0 * matched.counts), options) for group in ("seen", "unseen")}
+    return {group: counts.get(group, 0 * matched.counts) for group in ("seen", "unseen")}
+
+
+def by_name(matched: Matched, source: Corpus, options: ScoreOptions) -> dict[str, Scores]:
+    return {group: scores_of(counts, options) for group, counts in counts_by_name(matched, source).items()}
 
 
 def by_group(matched: Matched, groups: Mapping[str, Sequence[int]], options: ScoreOptions) -> dict[str, Scores]:
@@ -97,16 +101,21 @@ def confusion(matched: Matched) -> dict[str, dict[str, int]]:
     return {gold: {predicted: pairs[gold, predicted] for predicted in names} for gold in names}
 
 
-def partial_scores(matched: Matched) -> dict[str, PartialScores]:
-    """Returns the three lenient schemes of SemEval 2013, task 9.1.
+def partial_scores(matched: Matched, weights: Sequence[float] | None = None) -> dict[str, PartialScores]:
+    """Returns the three lenient schemes of SemEval 2013, task 9.1, perhaps with a weight for each sentence.
 
     "exact" wants the right span, of any type; "partial" also gives half a point for any overlap; and "type" wants an
     overlap of the right type.
     """
-    pairs = [(kind, gold.label == found.label) for _, (kind, gold, found) in matched if gold and found]
-    num_exact = sum(kind != "wrong_boundary" for kind, _ in pairs)
-    credits = {"exact": num_exact, "partial": (num_exact + len(pairs)) / 2, "type": sum(same for _, same in pairs)}
-    _, predicted, gold = matched.counts.sum(0).tolist()
+    credits, predicted, gold = dict.fromkeys(("exact", "partial", "type"), 0.0), 0.0, 0.0
+    for index, (kind, wanted, found) in matched:
+        weight = 1 if weights is None else weights[index]
+        predicted, gold = predicted + weight * bool(found), gold + weight * bool(wanted)
+        if wanted and found:
+            is_exact = kind != "wrong_boundary"
+            credits["exact"] += weight * is_exact
+            credits["partial"] += weight * (1 + is_exact) / 2
+            credits["type"] += weight * (wanted.label == found.label)
     return {
         scheme: PartialScores(credit / max(predicted, 1), credit / max(gold, 1), 2 * credit / max(predicted + gold, 1))
         for scheme, credit in credits.items()

@@ -126,7 +126,7 @@ def _recut(run: Sequence[Sentence], start: int, entities: Sequence[Span]) -> Sen
         pieces += _cut(token, first, inner) if inner else [token]
     text = " ".join(map(_written, run))
     return dataclasses.replace(
-        run[0], tokens=tuple(pieces), text=text, offsets=find_tokens(pieces, text), subwords=None
+        run[0], tokens=tuple(pieces), text=text, offsets=find_tokens(pieces, text), subwords=None, document_text=None
     )
 
 

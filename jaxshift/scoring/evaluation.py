@@ -2,16 +2,17 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
+from jaxshift.corpus import unfinished
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.sampling import Groups
 from jaxshift.corpus.tags import parse_tag
 from jaxshift.corpus.type_names import unify_type_names
 from jaxshift.errors import InputError, plural
 from jaxshift.models.predictor import Predictor
-from jaxshift.results import RedactableResult
+from jaxshift.results import RedactableResult, with_total
 from jaxshift.scoring import breakdowns, examples, label_errors, paired
 from jaxshift.scoring.alignment import check_alignment
 from jaxshift.scoring.breakdowns import PartialScores, Scores
@@ -116,6 +117,10 @@ class Evaluation(Scores, RedactableResult):
             comparisons=tuple(comparisons),
         )
 
+    def _table(self) -> dict[Any, Any]:
+        by_model = {(own.name, name): row for own in self.models for name, row in own._table().items()}
+        return by_model or with_total(self, Scores)
+
     def __repr__(self) -> str:
         low, high = self.interval
         others = "".join(f"; {own.model!r} {own.difference:+.3f}, {own.verdict}" for own in self.comparisons)
@@ -200,7 +205,7 @@ def _warnings(matched: Matched, num_unlabelled: int) -> list[str]:
 
 def _score(tagged: _Tagged, options: ScoreOptions, source: Corpus | None) -> tuple[Evaluation, Matched]:
     gold, predictions, types, predictor = tagged[:4]
-    warnings = [*tagged.warnings, *types.warnings]
+    warnings = [*tagged.warnings, *types.warnings, *unfinished.warnings(gold)]
     notes = [*gold.notes, *(() if predictor else predictions.notes)]
     if options.strict:
         predictions, strict_warnings, strict_notes = _well_formed(predictions, predictor.tags if predictor else ())
@@ -242,9 +247,7 @@ def _score(tagged: _Tagged, options: ScoreOptions, source: Corpus | None) -> tup
         confusion=breakdowns.confusion(matched),
         num_suspect_labels=len(suspects),
         examples=examples.error_groups(matched, examples.errors_of(matched), options.max_examples),
-        suspect_labels=tuple(
-            label_errors.suspect_excerpt(matched, own) for own in suspects[: len(ERRORS) * options.max_examples]
-        ),
+        suspect_labels=label_errors.excerpts(matched, suspects, options.max_examples),
     )
     return result, matched
 
@@ -287,10 +290,24 @@ def _run(predictor: Predictor, gold: Corpus, options: ScoreOptions) -> _Tagged:
         gold, options = gold.rename_types(renamed), dataclasses.replace(options, label_map=None)
     # Declared types are checked before the tagging, so that a mistyped one does not wait for it.
     types = SharedTypes.of(gold, predictor.types, options, model=predictor.name) if predictor.types else None
-    predictions = predictor.tag(gold)
+    predictions = predictor._tag_exactly(gold)
     types = types or SharedTypes.of(gold, list(predictions.entities or ()), options, model=None)
     changes = {old: new or "O" for old, new in renamed.items() if old != new}
-    return _Tagged(gold, predictions, types, predictor, changes)
+    warnings = predictor._warnings()
+    num_seen = predictor.training.count_seen(gold.sentences) if predictor.training else 0
+    if num_seen:
+        warnings.append(
+            f"The tagger was trained on {num_seen:,} of the target's {plural(len(gold), 'sentence')}, so its scores "
+            "are too high. Score it on others."
+        )
+    return _Tagged(gold, predictions, types, predictor, changes, warnings)
+
+
+def _on_common_tokens(every: Sequence[_Tagged]) -> Iterator[_Tagged]:
+    """Cuts the words of all alike, wherever any predictor's entity starts or ends inside one."""
+    for index, own in enumerate(every):
+        gold, *predictions = on_common_tokens(own.gold, *(other.predictions for other in every))
+        yield own._replace(gold=gold, predictions=predictions[index])
 
 
 def score_predictors(
@@ -299,7 +316,8 @@ def score_predictors(
     """Runs each predictor on the gold corpus's tokens, and scores it."""
     if options.by is not None:
         _groups(gold, options.by)  # A mistyped column should not wait for the tagging.
-    return _together([_score(_run(predictor, gold, options), options, source) for predictor in predictors], options)
+    tagged = _on_common_tokens([_run(predictor, gold, options) for predictor in predictors])
+    return _together([_score(own, options, source) for own in tagged], options)
 
 
 def score_stored(stored: Sequence[Corpus], gold: Corpus, options: ScoreOptions, source: Corpus | None) -> Evaluation:

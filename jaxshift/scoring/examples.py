@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
-from jaxshift.corpus.sentence import Sentence, Span, with_prediction
+from jaxshift.corpus.sentence import Sentence, Span, with_text
 from jaxshift.scoring.alignment import written_name
 from jaxshift.scoring.matched import Matched
 from jaxshift.scoring.metrics import ERRORS, Match
@@ -47,9 +47,7 @@ class Excerpt:
     @classmethod
     def of(cls, sentence: Sentence, labellings: Mapping[str, Iterable[Span]], focus: Sequence[Span]) -> Self:
         """Returns the words around the `focus`, or with none, the whole sentence. Other entities stay whole."""
-        located = with_prediction(sentence, ())
-        if located.offsets is None:
-            located = with_prediction(Sentence(sentence.tokens), ())
+        located = with_text(sentence)
         assert located.text is not None
         assert located.offsets is not None
         spans = {name: sorted(own) for name, own in labellings.items()}

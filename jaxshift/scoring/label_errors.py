@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jaxshift.corpus.sentence import Span
 from jaxshift.scoring.examples import Excerpt, errors_of, excerpt_of
 from jaxshift.scoring.matched import Matched
-from jaxshift.scoring.metrics import Match
+from jaxshift.scoring.metrics import ERRORS, Match
 
 _MIN_AGREEING, _MIN_SHARE = 2, 0.75
 _NO_ENTITY, _OTHER_SPAN = object(), object()
@@ -68,10 +68,15 @@ def suspects(matched: Matched) -> list[Suspect]:
     return sorted(_suspects(matched), key=lambda own: -own.num_agreeing / (own.num_others + 1))
 
 
-def suspect_excerpt(matched: Matched, suspect: Suspect) -> Excerpt:
+def _excerpt(matched: Matched, suspect: Suspect) -> Excerpt:
     predicted = suspect.match.predicted
     reason = (
         f"Labelled {predicted.label if predicted else 'as no entity'} in {suspect.num_agreeing:,} of the "
         f"{suspect.num_others:,} other places that have these words."
     )
     return dataclasses.replace(excerpt_of(matched, suspect.sentence, suspect.match), reason=reason)
+
+
+def excerpts(matched: Matched, found: Sequence[Suspect], max_examples: int) -> tuple[Excerpt, ...]:
+    """Returns the likeliest in their sentences, as many as the errors of one type may have."""
+    return tuple(_excerpt(matched, own) for own in found[: len(ERRORS) * max_examples])

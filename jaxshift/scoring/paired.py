@@ -10,6 +10,8 @@ from jaxshift.scoring.metrics import Match, f1_gains, f1_of
 from jaxshift.scoring.options import ScoreOptions
 
 BETTER, WORSE, UNDECIDED = "better", "worse", "cannot tell"
+# A smaller fall in a type's F1 rounds to nothing.
+NOTABLE_FALL = 0.005
 # With fewer units on which the taggers differ, a sign test could not reach 5%, however the bootstrap comes out.
 _MIN_DIFFERING = 6
 
@@ -30,7 +32,7 @@ class PairedComparison(Difference):
 
     Attributes:
         by_type: The same for each type.
-        worse_types: The types whose verdict is "worse", whatever the overall one.
+        worse_types: The types whose F1 fell, whatever the verdict. On few entities, that may be chance.
         num_new_errors: The errors that only this tagger makes.
         num_mended_errors: Those that only the baseline makes.
         new_errors: The former in their sentences; None when redacted.
@@ -78,7 +80,7 @@ def compare(
         model=model,
         baseline=baseline,
         by_type=by_type,
-        worse_types=tuple(name for name, own in by_type.items() if own.verdict == WORSE),
+        worse_types=tuple(name for name, own in by_type.items() if own.difference < -NOTABLE_FALL),
         num_new_errors=len(new),
         num_mended_errors=len(mended),
         new_errors=error_groups(after, new, options.max_examples, other=before),

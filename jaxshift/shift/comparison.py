@@ -184,6 +184,9 @@ class Comparison(RedactableResult):
     drivers: Drivers = dataclasses.field(repr=False)
     quotes: Quotes | None = dataclasses.field(repr=False)
 
+    def _table(self) -> dict[str, ShiftTest]:
+        return self.tests
+
 
 @dataclasses.dataclass(frozen=True)
 class ShiftMatrix(Result):
@@ -191,6 +194,9 @@ class ShiftMatrix(Result):
 
     corpora: tuple[str, ...]
     pairs: tuple[Comparison, ...] = dataclasses.field(repr=False)
+
+    def _table(self) -> dict[tuple[str, str, str], ShiftTest]:
+        return {(pair.source, pair.target, name): test for pair in self.pairs for name, test in pair.tests.items()}
 
     def between(self, first: str, second: str) -> Comparison:
         """Returns the comparison of two corpora, named in either order."""

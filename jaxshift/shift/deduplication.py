@@ -133,7 +133,7 @@ def deduplicate(source: CorpusFeatures, target: CorpusFeatures, *, seed: int) ->
 
     def counted(groups: _Groups, draws: np.ndarray) -> np.ndarray:
         # Without ids, only taking the first of a side's own copies keeps a repeated passage together.
-        return groups.counted(np.where(has_documents | groups.counts.all(axis=0)[groups.group], draws, 0))
+        return groups.counted(np.where(has_documents | groups.counts[:, groups.group].all(axis=0), draws, 0))
 
     is_flood = _Groups(keys, side).floods(documents) | _Groups(template_keys, side).floods(documents)
     kept = counted(_Groups(_document_keys(keys, documents), side[first_rows]), draws)[documents]

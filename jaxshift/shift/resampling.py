@@ -102,7 +102,8 @@ def _blocks(source: CorpusFeatures, target: CorpusFeatures, min_units: int, min_
     while True:
         counts = [round(len(side) * num_in_smaller / smaller) for side in (source, target)]
         if num_splits(*counts) >= min_splits or num_in_smaller == smaller:
-            return Units("blocks", *map(split_into_blocks, (source.boundary_costs, target.boundary_costs), counts))
+            first, second = map(split_into_blocks, (source.boundary_costs, target.boundary_costs), counts)
+            return Units("blocks", first, second)
         num_in_smaller += 1
 
 
@@ -157,7 +158,8 @@ def choose_units(
     if scheme == "rotation":
         # Short, even runs of sentences, by which a window slides round both corpora.
         step = max((len(source) + len(target)) / _ROTATION_UNITS, 1)
-        return Units(scheme, *(np.arange(n) * max(round(n / step), 1) // n for n in (len(source), len(target))))
+        first, second = (np.arange(n) * max(round(n / step), 1) // n for n in (len(source), len(target)))
+        return Units(scheme, first, second)
     rng = np.random.default_rng(options.seed)
     if source.documents is not None and target.documents is not None:
         documents = _documents(source.documents, target.documents, rng)

@@ -4,6 +4,7 @@ A corpus gives each word a space before it, and seldom has handles or links. In 
 word, which changes RoBERTa's subwords, and a name may stand inside a handle or link.
 """
 
+import itertools
 import random
 import re
 import string
@@ -30,9 +31,9 @@ class Varied(NamedTuple):
 def attached_words(sentence: Sentence) -> list[bool]:
     """Returns whether each word follows the last without a space: as in its text, or else as English is typed."""
     tokens, offsets = sentence.tokens, sentence.offsets
-    if offsets and any(end == start for (_, end), (start, _) in zip(offsets, offsets[1:], strict=False)):
+    if offsets and any(end == start for (_, end), (start, _) in itertools.pairwise(offsets)):
         return [index > 0 and offsets[index - 1][1] == start for index, (start, _) in enumerate(offsets)]
-    attached, is_quoted, follows_opening = [], False, False
+    attached, is_quoted, follows_opening = list[bool](), False, False
     for word in tokens:
         is_quoted ^= word == '"'
         closes = not is_quoted if word == '"' else bool(_CLOSING.fullmatch(word))

@@ -12,7 +12,9 @@ from typing import Any, TypeVar
 
 import jax
 
+from jaxshift.corpus import unfinished
 from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.digests import digest
 from jaxshift.corpus.type_names import unused_key_warnings
 from jaxshift.errors import InputError, plural
 from jaxshift.files import PathLike, is_in_bucket, to_path
@@ -20,7 +22,7 @@ from jaxshift.hardware import local_hardware
 from jaxshift.models import devices
 from jaxshift.models.families import UnsupportedModelError
 from jaxshift.models.hub import model_files
-from jaxshift.models.loading import names_spacy
+from jaxshift.models.loading import is_prefixed
 from jaxshift.models.pretrained import Pretrained, last_opened, load_tagger
 from jaxshift.models.tagger import Tagger
 from jaxshift.models.training_record import TrainingRecord
@@ -40,7 +42,7 @@ T = TypeVar("T")
 
 
 def open_start(model: PathLike | Tagger, workdir: Workdir | None) -> Pretrained:
-    if names_spacy(model) or (callable(model) and not isinstance(model, Tagger)):
+    if is_prefixed(model) or (callable(model) and not isinstance(model, Tagger)):
         raise InputError("Another library's model cannot be trained here. `jaxshift adapt` can build a better one.")
     if isinstance(model, Tagger):
         with tempfile.TemporaryDirectory() as folder:
@@ -109,6 +111,7 @@ class Run:
         trainer: Trains its stages.
         inputs: The name and digest of each corpus, model or other file that it reads, by role.
         given_types: The type names in its inputs, against which `label_map` is checked.
+        seen: Digests of the labelled sentences that it learns, and of those that its start did.
         reports: What adaptation methods measured, by name.
         warnings: What the user has been told to beware of.
         notes: What was assumed or left out in reading.
@@ -119,6 +122,7 @@ class Run:
         self.trainer = Trainer(workdir, self.warn)
         self.inputs: dict[str, dict[str, Any]] = {}
         self.given_types: set[str] = set()
+        self.seen: set[bytes] = set()
         self.reports: dict[str, dict[str, Any]] = {}
         self.warnings: list[str] = []
         self.notes: list[str] = []
@@ -135,6 +139,13 @@ class Run:
     def add_input(self, role: str, name: str, sha256: str) -> None:
         self._paths.add(name)
         self.inputs[role] = {"name": manifest.short_name(name), "sha256": sha256}
+
+    def add_model(self, role: str, model: Pretrained) -> None:
+        self.add_input(role, model.name, model.sha256)
+        self.seen |= model.record.sentences if model.record else set()
+
+    def add_seen(self, corpus: Corpus) -> None:
+        self.seen.update(digest(sentence.tokens) for sentence in corpus if sentence.spans is not None)
 
     def add_corpus(self, role: str, corpus: Corpus) -> None:
         self.inputs[role] = manifest.describe(corpus)
@@ -207,6 +218,7 @@ class Run:
             adaptation=self.reports,
             warnings=[manifest.without_folders(warning, self._paths) for warning in self.warnings],
             notes=self.notes,
+            sentences=frozenset(self.seen),
         )
 
 
@@ -248,12 +260,15 @@ class FineTuning(Run):
         self._tag_set = TagSet.of(source, start.types if start else (), options, model=start.name if start else "")
         self.source, self.types = source.rename_types(self._tag_set.names), tuple(self._tag_set.continued)
         self.new_types = [name for name, old in self._tag_set.continued.items() if old is None]
-        self.add_corpus("source", source)
-        if dev is not None:
-            self.add_corpus("dev", dev)
+        for role, corpus in {"source": source, "dev": dev}.items():
+            if corpus is not None:
+                self.add_corpus(role, corpus)
+                for warning in unfinished.warnings(corpus):
+                    self.warn(warning)
+        self.add_seen(source)
         if start:
             self.given_types.update(start.types)
-            self.add_input("model", start.name, start.sha256)
+            self.add_model("model", start)
 
     @functools.cached_property
     def untrained(self) -> TransformerTagger:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from jaxshift.adaptation.distant import bare_text, shared_types
 from jaxshift.adaptation.distillation import Teacher, partial_labels
 from jaxshift.adaptation.lexicon import Lexicon, LexiconLike
+from jaxshift.corpus import unfinished
 from jaxshift.corpus.corpus import Corpus, sample_indices
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.corpus.type_names import with_implied
@@ -137,6 +138,12 @@ class Data:
         require_labels(corpus, role, purpose)
         self._run.add_corpus(f"{role} {number + 1}" if number else role, corpus)
         name = corpus.name or f"--{role}"
+        if role in ("labelled", "dev"):
+            corpus, warnings = unfinished.finished_part(corpus)
+            for warning in warnings:
+                self._run.warn(warning)
+        if role in ("labelled", "source"):
+            self._run.add_seen(corpus)
         kept = corpus.select(index for index, sentence in enumerate(corpus) if sentence.spans is not None)
         if len(kept) < len(corpus):
             self._run.warn(f"Left out {plural(len(corpus) - len(kept), 'unlabelled sentence')} of {name}.")

@@ -48,7 +48,7 @@ def train_reference(
         _logger.warning("Training a reference tagger from %s, which takes minutes; --reference can give one.", encoder)
     given = Given(target=labelled, source=trained, source_dev=held)
     try:
-        result = AdaptRun(None, given, options, folder and Workdir(folder), overwrite=False).complete()
+        result = AdaptRun(None, given, options, Workdir(folder) if folder else None, overwrite=False).complete()
     except ModelUnavailableError as error:
         raise ModelUnavailableError(f"{error} Or give a tagger as --reference.") from error
     result.tagger.name = f"{encoder}, trained on the source"

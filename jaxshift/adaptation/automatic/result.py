@@ -131,6 +131,9 @@ class Adaptation(RedactableResult):
     def to_dict(self) -> dict[str, Any]:
         return {name: json_value(value) for name, value in vars(self).items() if name != "_load"}
 
+    def _table(self) -> dict[str, CandidateScores]:
+        return {candidate.name: candidate for candidate in self.candidates}
+
     def to_stored(self, texts: Sequence[tuple[str, ...]]) -> dict[str, Any]:
         """Returns `to_dict` with an index into `texts` in place of each quoted sentence, so a workdir quotes none."""
         quotes = [own.to_dict() | {"tokens": texts.index(own.tokens)} for own in self.quotes or ()]

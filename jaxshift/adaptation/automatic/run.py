@@ -130,7 +130,7 @@ class AdaptRun(Run):
         )
         models = {role: own for role, own in (("model", start), ("new_encoder", self._choice.encoder)) if own}
         for role, own in models.items():
-            self.add_input(role, own.name, own.sha256)
+            self.add_model(role, own)
         max_length = min(_MAX_LENGTH, *(own.config.max_length for own in models.values()))
         self.options = dataclasses.replace(training, max_length=max_length)
         for warning in unused_key_warnings(self.given_types, options.label_map):

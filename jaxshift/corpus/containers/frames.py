@@ -99,22 +99,27 @@ def _items(data: Any) -> Iterable[Any]:
     return data
 
 
-def _memory_values(data: Any, origin: Origin) -> Iterator[tuple[None, Any]]:
+def _memory_values(data: Any, origin: Origin, filled: list[int]) -> Iterator[tuple[None, Any]]:
     for number, item in enumerate(_items(data), 1):
         is_path = isinstance(item, str) and number == 1 and ("." in item or "/" in item) and os.path.isfile(item)
         if is_path or isinstance(item, os.PathLike):
-            raise origin.error("holds paths, where texts are expected. Give the files' folder, or a glob.")
+            raise origin.error("holds paths among other things. Give only paths that exist, or only texts.")
         if isinstance(item, Corpus | Sentence):
             raise origin.error(f"row {number} is a {type(item).__name__}. Give a list of nothing else, or of rows.")
         try:
             value = to_json_value(item.to_json() if hasattr(item, "ents") else item)  # spaCy's Doc
         except InputError as error:
             raise origin.error(f"row {number}: {error}") from None
-        yield None, {} if isinstance(value, dict) and all(map(is_blank, value.values())) else value
+        is_empty = isinstance(value, dict) and all(map(is_blank, value.values()))
+        filled += [] if is_empty else [number - 1]
+        yield None, {} if is_empty else value
 
 
-def from_memory(data: Any, origin: Origin) -> Rows:
-    """Returns the rows of a list, frame or dataset. Each is recognized by its methods, to avoid imports."""
+def from_memory(data: Any, origin: Origin, filled: list[int]) -> Rows:
+    """Returns the rows of a list, frame or dataset. Each is recognized by its methods, to avoid imports.
+
+    `filled` gets the position of each row that is not empty, as it is read.
+    """
     features = getattr(data, "features", None) if not hasattr(data, "itertuples") else None
     tag_names = class_names(features.to_dict()) if features is not None and hasattr(features, "to_dict") else {}
-    return Rows(origin, _memory_values(data, origin), tag_names=tag_names)
+    return Rows(origin, _memory_values(data, origin, filled), tag_names=tag_names)

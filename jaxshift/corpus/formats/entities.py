@@ -68,7 +68,7 @@ class EntityReader:
             if span.quoted is not None and not record.is_quoted:
                 if is_same_name(span.quoted, found):
                     span = span._replace(quoted=found)
-                elif span.quoted not in text or is_whole_words(text, span.start, span.end):
+                elif (span.quoted or "") not in text or is_whole_words(text, span.start, span.end):
                     self._origin.count("Went by the offsets of {} whose name differs from the text there.", "entity")
                     span = span._replace(quoted=None)
             confirmed.append(span)

@@ -18,7 +18,7 @@ from jaxshift.corpus.span_records import Counting
 from jaxshift.errors import InputError, quote
 
 VERSION = 1
-_KEYS = frozenset({"version", "tokens", "spans", "document", "text", "offsets", "subwords", "meta"})
+_KEYS = frozenset({"version", "tokens", "spans", "document", "text", "char_start", "offsets", "subwords", "meta"})
 # Where other tools keep their labels. Passing these through as metadata would turn a labelled file unlabelled.
 _FOREIGN_LABELS = frozenset({"ner_tags", "tags", "labels", "label", "ner", "entities", "ents", "annotations"})
 _MAX_CACHED = 1 << 16
@@ -116,7 +116,7 @@ def _check(row: Any) -> None:
             f'has labels under "{foreign[0]}" that were not read. Give a tag for each token there from the first row '
             f"on, or write lines like {_EXAMPLE}."
         )
-    expected = {"spans": (list,), "document": (str, int), "text": (str,), "meta": (dict,)}
+    expected = {"spans": (list,), "document": (str, int), "text": (str,), "char_start": (int,), "meta": (dict,)}
     for key, kinds in expected.items():
         if row.get(key) is not None and type(row[key]) not in kinds:
             raise InputError(f'"{key}" is {quote(row[key])}. Give a {kinds[0].__name__} or null.')
@@ -131,16 +131,20 @@ def _sentence(row: Any, rows: Rows) -> Sentence:
     if not row.keys() <= _KEYS:
         rows.origin.note('Kept keys that the format does not define under "meta".')
         meta = {key: value for key, value in row.items() if key not in _KEYS} | (meta or {})
-    return Sentence(
-        tokens, spans, document, row.get("text"), _offsets(row), _subwords(row), meta, rows.origin.name, rows.line
-    )
+    place = rows.origin.name, rows.line, row.get("char_start")
+    return Sentence(tokens, spans, document, row.get("text"), _offsets(row), _subwords(row), meta, *place)
 
 
 def read(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences, checking every field."""
     if not set(rows.columns) <= _KEYS:
         layers.Unread(rows, _KEYS, is_labelled=True)
-    return (_sentence(row, rows) for row in rows)
+    for row in rows:
+        # `tag --per=document` writes such a row for one that has no text.
+        if row.get("tokens") == [] and isinstance(row.get("text"), str) and not row["text"].strip():
+            rows.origin.count("Left out {} without text.", "row")
+        else:
+            yield _sentence(row, rows)
 
 
 class _PairsAsJson(dict[tuple[int, ...], str]):
@@ -156,27 +160,29 @@ class _PairsAsJson(dict[tuple[int, ...], str]):
 _PAIRS = _PairsAsJson()
 
 
-def _span_json(span: Span, sentence: Sentence) -> str:
+def _span_json(span: Span, sentence: Sentence, is_predicted: bool) -> str:
     fields = f'"start": {span.start}, "end": {span.end}, "label": {_string(span.label)}'
     if span.score is not None:
         is_plain = type(span.score) is float and 0 <= span.score <= 1
         fields += f', "score": {span.score if is_plain else _value(span.score)}'
-        # Predictions go on to other programs, which should not have to compute their character offsets.
-        if sentence.text is not None and sentence.offsets is not None:
-            start, end = sentence.offsets[span.start][0], sentence.offsets[span.end - 1][1]
-            fields += f', "text": {_string(sentence.text[start:end])}, "char_start": {start}, "char_end": {end}'
+    # Predictions go on to other programs, which should not have to compute their character offsets.
+    if (is_predicted or span.score is not None) and sentence.text is not None and sentence.offsets is not None:
+        start, end = sentence.offsets[span.start][0], sentence.offsets[span.end - 1][1]
+        fields += f', "text": {_string(sentence.text[start:end])}, "char_start": {start}, "char_end": {end}'
     return f"{{{fields}}}"
 
 
-def _line(sentence: Sentence) -> str:
+def _line(sentence: Sentence, is_predicted: bool) -> str:
     """Returns what `json.dumps` would, in a third of the time."""
     spans = "null"
     if sentence.spans is not None:
-        spans = f"[{', '.join([_span_json(span, sentence) for span in sorted(sentence.spans)])}]"
+        spans = f"[{', '.join([_span_json(span, sentence, is_predicted) for span in sorted(sentence.spans)])}]"
     tokens = ", ".join(map(_string, sentence.tokens))
     line = f'{{"tokens": [{tokens}], "spans": {spans}, "document": {_value(sentence.document)}'
     if sentence.text is not None:
         line += f', "text": {_value(sentence.text)}'
+    if sentence.char_start is not None and (is_predicted or sentence.document_text is None):
+        line += f', "char_start": {sentence.char_start}'
     if sentence.offsets is not None:
         line += f', "offsets": [{", ".join(map(_PAIRS.__getitem__, map(tuple, sentence.offsets)))}]'
     if sentence.subwords is not None:
@@ -192,4 +198,4 @@ def _value(value: Any) -> str:
 
 def write(sentences: Iterable[Sentence], output: Output) -> Iterator[str]:
     """Yields a line for each sentence. Nothing is lost; a line without a version is version 1."""
-    return map(_line, sentences)
+    return (_line(sentence, output.predicted) for sentence in sentences)

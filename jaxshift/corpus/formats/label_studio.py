@@ -18,6 +18,7 @@ from jaxshift.corpus.origin import Output
 from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError, quote
 
+CONTEXT, COLUMNS = "in_context", "other_columns"
 _RESULT_KEYS = ("annotations", "completions", "predictions", "drafts")
 _LINK = re.compile(r"(/data/(upload|local-files)/|(https?|s3|gs|azure-blob)://)\S+")
 
@@ -145,9 +146,12 @@ def read(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     return _read_tasks(rows, options) if _are_tasks(rows) else _read_flat(rows, options)
 
 
-def _task(sentence: Sentence, is_predicted: bool) -> dict[str, Any]:
+def _task(sentence: Sentence, output: Output) -> dict[str, Any]:
     text, words, entities = text_rows.in_characters(sentence)
     task: dict[str, Any] = {"data": {"text": text, "document": sentence.document, layers.TOKEN_OFFSETS: words}}
+    if output.in_context:
+        columns = " · ".join(f"{key}: {value}" for key, value in (sentence.meta or {}).items())
+        task["data"] |= {CONTEXT: text_rows.context_of(sentence), COLUMNS: columns}
     if sentence.meta:
         task["meta"] = sentence.meta
     if sentence.spans is not None:
@@ -157,7 +161,7 @@ def _task(sentence: Sentence, is_predicted: bool) -> dict[str, Any]:
             | ({} if entity.score is None else {"score": entity.score})
             for entity in entities
         ]
-        task["predictions" if is_predicted else "annotations"] = [{"result": results}]
+        task["predictions" if output.predicted else "annotations"] = [{"result": results}]
     return task
 
 
@@ -165,6 +169,6 @@ def write(sentences: Iterable[Sentence], output: Output) -> Iterator[str]:
     """Yields an array of tasks for the stock NER template. A tagger's output goes in as predictions, to be checked."""
     opening = "[\n"
     for sentence in output.keeping(sentences, "spans", "document", "offsets", "meta", "scores"):
-        yield opening + as_json(_task(sentence, output.predicted))
+        yield opening + as_json(_task(sentence, output))
         opening = ",\n"
     yield "[]\n" if opening == "[\n" else "\n]\n"

@@ -240,4 +240,5 @@ def write_doccano(sentences: Iterable[Sentence], output: Output) -> Iterator[str
         text, words, entities = text_rows.in_characters(sentence)
         labels = {} if sentence.spans is None else {"label": [entity[:3] for entity in entities]}
         row = {"text": text, **labels, "document": sentence.document, TOKEN_OFFSETS: words}
+        row |= {"in_context": text_rows.context_of(sentence)} if output.in_context else {}
         yield as_json(row | ({"meta": sentence.meta} if sentence.meta else {})) + "\n"

@@ -24,7 +24,7 @@ def _passages(file: TextFile, options: ReadOptions) -> Iterator[str]:
 def _parse(passages: Iterable[str], format: str | None, language: str, origin: Origin) -> Iterator[Sentence]:
     if format == "lines":
         return (segmentation.sentence(line, language) for line in passages)
-    return segmentation.split_lines(passages, wrapped=False, language=language)
+    return segmentation.split_passages(passages, language)
 
 
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:

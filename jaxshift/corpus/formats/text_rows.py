@@ -27,6 +27,7 @@ from jaxshift.corpus.span_records import is_same_name
 from jaxshift.errors import InputError, plural, quote
 
 _NESTED_SAMPLE = 20
+_CONTEXT = 400
 
 
 def _is_pair(item: Any) -> bool:
@@ -128,7 +129,7 @@ class TextRows:
 
     def __init__(self, rows: Rows, options: ReadOptions, format: str, column: str | None = None) -> None:
         self._rows, self._format, self._wants = rows, format, options.wants
-        self._aligner = Aligner(rows.origin, options)
+        self._aligner, self._keeps_blank = Aligner(rows.origin, options), options.keeps_blank
         self.column = column or text_column(rows.head, rows.origin, options) or ""
         rows.lift(self.column)
         self._document = rows.document_column(options, also=["id"], taken=self.column)
@@ -161,6 +162,11 @@ class TextRows:
                 meta=meta_of(row, [self.column, TOKEN_OFFSETS, "document", *used]),
                 file=rows.origin.name,
                 line=rows.line,
+            )
+        elif is_blank(text) and not entities and self._keeps_blank:
+            meta = meta_of(row, [self.column, TOKEN_OFFSETS, *used])
+            yield Sentence(
+                (), None, document or str(rows.number), text, (), meta=meta, char_start=0, document_text=text
             )
         elif is_blank(text) and not entities:
             rows.origin.count("Left out {} without text.", "row")
@@ -234,3 +240,13 @@ def in_characters(sentence: Sentence) -> tuple[str, Sequence[Range], list[CharSp
         start, end = words[span.start][0], words[span.end - 1][1]
         entities.append(CharSpan(start, end, span.label, span.score, text[start:end]))
     return text, words, entities
+
+
+def context_of(sentence: Sentence) -> str:
+    """Returns the sentence, in double brackets, amid its document's text; nothing if it is all of that."""
+    whole, text, start = sentence.document_text or "", sentence.text or "", sentence.char_start or 0
+    before, after = whole[:start].lstrip(), whole[start + len(text) :].rstrip()
+    if not before and not after:
+        return ""
+    before = before if len(before) <= _CONTEXT else f"…{before[-_CONTEXT:]}"
+    return f"{before}⟦{text}⟧{after if len(after) <= _CONTEXT else f'{after[:_CONTEXT]}…'}"

@@ -28,8 +28,9 @@ def _sentences(value: Any) -> Iterator[list[Row]]:
         yield value
     elif isinstance(value, list | dict):
         # CoreNLP lists the mentions of entities beside the tokens.
-        own = roles.among(value, roles.WORD)[:1] if isinstance(value, dict) else []
-        parts = [value[own[0]]] if own else value.values() if isinstance(value, dict) else value
+        parts = value
+        if isinstance(value, dict):
+            parts = [value[key] for key in roles.among(value, roles.WORD)[:1]] or list(value.values())
         yield from (tokens for part in parts if isinstance(part, list | dict) for tokens in _sentences(part))
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import importlib.util
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from jaxshift.models.options import RunOptions
 from jaxshift.models.tag_scheme import TagScheme
 from jaxshift.models.tagger import Tagger
 
+PREFIX = "pipeline:"
 _BATCH_SIZE = 32
 _WINDOW, _SHORTEST_WINDOW = 128, 8
 _logger = logging.getLogger(__name__)
@@ -38,14 +39,46 @@ def _digest(model: Any) -> str:
     return digest.hexdigest()
 
 
+def pipeline_settings(tokenizer: Any) -> dict[str, Any]:
+    """Returns the settings under which a tagger does best in `transformers.pipeline`; see docs/measurements.md.
+
+    Without WordPiece, the pipeline takes all between two spaces for one word, and `first` joins punctuation to names.
+    """
+    is_wordpiece = bool(getattr(tokenizer.model, "continuing_subword_prefix", None))
+    return {"aggregation_strategy": "first" if is_wordpiece else "simple", "stride": _WINDOW // 4}
+
+
+def load_pipeline(model: str) -> Any:
+    """Returns `transformers.pipeline` for a tagger, with the settings that its card gives."""
+    if importlib.util.find_spec("torch") is None:
+        raise InputError(f'{PREFIX}{model}: needs PyTorch. Install it with `pip install ".[torch]"`.')
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    files = model_files(model)
+    if not _is_token_classifier(files.read_json("config.json", required=True)):
+        raise InputError(f"{files.name}: is not a token classifier of transformers. Leave out `{PREFIX}`.")
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(files.name, trust_remote_code=False)
+        settings = pipeline_settings(tokenizer.backend_tokenizer)
+        return transformers.pipeline("ner", files.name, tokenizer=tokenizer, trust_remote_code=False, **settings)
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(f"{files.name}: transformers cannot load it: {str(error).splitlines()[0]}") from error
+
+
+def _is_token_classifier(config: Mapping[str, Any]) -> bool:
+    return any(str(name).endswith("ForTokenClassification") for name in config.get("architectures") or ())
+
+
 def pipeline_predictor(pipeline: Any, *, cache: bool, cache_dir: PathLike | None) -> TextPredictor:
-    """Returns a pipeline as its owner set it up. One that does not group subwords is asked to, by `first`."""
+    """Returns a pipeline as its owner set it up. One that does not group subwords is asked to."""
     if pipeline.task not in ("ner", "token-classification"):
         raise InputError(f'A {pipeline.task} pipeline finds no entities. Give one for "token-classification".')
     tokenizer, name = pipeline.tokenizer, pipeline.model.name_or_path or "pipeline"
     own = pipeline._preprocess_params | pipeline._postprocess_params
     strategy = getattr(own.get("aggregation_strategy"), "value", "none")
-    settings: dict[str, Any] = {"aggregation_strategy": "first" if strategy == "none" else strategy}
+    best = pipeline_settings(tokenizer.backend_tokenizer)["aggregation_strategy"]
+    settings: dict[str, Any] = {"aggregation_strategy": best if strategy == "none" else strategy}
     if "tokenizer_params" not in own:
         # Without a stride, the end of a long text is cut off.
         settings["stride"] = min(tokenizer.model_max_length, _WINDOW) // 4
@@ -129,7 +162,7 @@ def load_tagger(model: PathLike, options: RunOptions, *, refusal: UnsupportedMod
     """Returns a token classifier that we cannot run ourselves, for the reason that `refusal` gives."""
     files = model_files(model)
     config = files.read_json("config.json")
-    if not any(str(name).endswith("ForTokenClassification") for name in config.get("architectures") or ()):
+    if not _is_token_classifier(config):
         raise refusal
     if importlib.util.find_spec("torch") is None:
         raise UnsupportedModelError(f'{refusal} Or let PyTorch run it: `pip install ".[torch]"`.') from refusal

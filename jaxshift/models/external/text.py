@@ -2,18 +2,22 @@
 
 import bisect
 import collections
+import dataclasses
 import itertools
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jaxshift.corpus import names
-from jaxshift.corpus.sentence import Sentence, Span, find_tokens, with_prediction
+from jaxshift.corpus.blocks import chunks
+from jaxshift.corpus.corpus import Corpus
+from jaxshift.corpus.sentence import Sentence, Span, with_prediction, with_text
 from jaxshift.errors import InputError, plural, quote
 from jaxshift.files import PathLike
 from jaxshift.models.external.answers import Answers, UnversionedAnswers, code_digest
 from jaxshift.models.predictor import Predictor, place_of
 from jaxshift.models.text_cache import TextCache
+from jaxshift.progress import progress_bar
 
 _NUM_SHOWN = 5
 _SHAPES = "Return each entity as (start, end, type), with a score as a fourth item if it has one"
@@ -41,7 +45,8 @@ def _character_span(entity: Any, text: str) -> tuple[int, int, str, float | None
         fields = named.get("start"), named.get("end"), label, named.get("score")
     if not isinstance(fields, list | tuple) or len(fields) not in (3, 4):
         raise ValueError(f"returned {quote(entity)}. {_SHAPES}")
-    start, end, label, score = (*fields, None)[:4]
+    padded: list[Any] = [*fields, None]
+    start, end, label, score = padded[:4]
     if not all(isinstance(offset, numbers.Integral) for offset in (start, end)) or not isinstance(label, str):
         raise ValueError(f"returned {quote(entity)}. {_SHAPES}")
     if not 0 <= start < end <= len(text):
@@ -66,8 +71,9 @@ def _answer(row: Any, text: str) -> _Answer:
     return _Answer(spans, [name.text for name in located.missing])
 
 
-def _token_spans(answer: _Answer, offsets: Sequence[tuple[int, int]]) -> list[Span]:
+def _token_spans(answer: _Answer, sentence: Sentence) -> list[Span]:
     """Widens each entity to the words that it touches."""
+    offsets = sentence.offsets or ()
     starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
     spans = (
         Span(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end), label, score)
@@ -76,13 +82,17 @@ def _token_spans(answer: _Answer, offsets: Sequence[tuple[int, int]]) -> list[Sp
     return list(dict.fromkeys(span for span in spans if span.start < span.end))
 
 
-def _text_and_offsets(sentence: Sentence) -> tuple[str, Sequence[tuple[int, int]]]:
-    """A treebank's words may not spell its text, as where `du` stands for `de le`. They then make their own."""
-    placed = with_prediction(sentence, ())
-    if placed.text is not None and placed.offsets is not None:
-        return placed.text, placed.offsets
-    text = " ".join(sentence.tokens)
-    return text, find_tokens(sentence.tokens, text) or ()
+def _cut_at_edges(sentence: Sentence, answer: _Answer) -> Sentence:
+    """Returns the sentence with each word cut wherever an entity starts or ends inside it."""
+    text, edges = sentence.text or "", sorted({edge for span in answer.spans for edge in span[:2]})
+    offsets = [
+        (first, last)
+        for start, end in sentence.offsets or ()
+        for first, last in itertools.pairwise([start, *(edge for edge in edges if start < edge < end), end])
+    ]
+    if len(offsets) == len(sentence.tokens):
+        return sentence
+    return dataclasses.replace(sentence, tokens=tuple(text[a:b] for a, b in offsets), offsets=tuple(offsets))
 
 
 class TextPredictor(Predictor):
@@ -133,9 +143,23 @@ class TextPredictor(Predictor):
         return [f"{self.name} gave {count} not in the text, which count for nothing: {shown}."]
 
     def predict_spans(self, sentences: Sequence[Sentence]) -> list[list[Span]]:
-        placed = list(map(_text_and_offsets, sentences))
-        first = {text: sentence for (text, _), sentence in zip(placed[::-1], sentences[::-1], strict=True)}
-        texts = [text for text in dict.fromkeys(text for text, _ in placed) if text.strip()]
+        placed = list(map(with_text, sentences))
+        return [_token_spans(*pair) for pair in zip(self._answers_for(placed), placed, strict=True)]
+
+    def _tag_exactly(self, corpus: Corpus) -> Corpus:
+        tagged = []
+        with progress_bar(f"Tagging {corpus.name}", len(corpus)) as advance:
+            for chunk in chunks(map(with_text, corpus), self._words_at_once):
+                for sentence, answer in zip(chunk, self._answers_for(chunk), strict=True):
+                    cut = _cut_at_edges(sentence, answer)
+                    tagged.append(with_prediction(cut, tuple(sorted(_token_spans(answer, cut)))))
+                advance(len(chunk))
+        return dataclasses.replace(corpus, sentences=tagged)
+
+    def _answers_for(self, sentences: Sequence[Sentence]) -> list[_Answer]:
+        every = [sentence.text or "" for sentence in sentences]
+        first = dict(zip(every[::-1], sentences[::-1], strict=True))
+        texts = [text for text in dict.fromkeys(every) if text.strip()]
         answers = {text: _Answer(*stored) for text, stored in self._answers.get(texts).items()}
         waiting = iter([text for text in texts if text not in answers])
         try:
@@ -145,16 +169,16 @@ class TextPredictor(Predictor):
             if self._answers.save() and isinstance(error, InputError):
                 raise InputError(f"{error} Its answers so far are kept for the next run.") from error.__cause__
             raise
-        found = [answers.get(text, _Answer([], [])) for text, _ in placed]
+        found = [answers.get(text, _Answer([], [])) for text in every]
         self.absent_names.update(name for answer in found for name in answer.absent)
-        return [_token_spans(answer, offsets) for answer, (_, offsets) in zip(found, placed, strict=True)]
+        return found
 
     def _ask(self, batch: Mapping[str, Sentence]) -> dict[str, _Answer]:
         """Returns the checked answers for some texts. The sound ones are kept, even if another is not."""
         place = place_of(next(iter(batch.values())))
         place = place if len(batch) == 1 else f"the {len(batch)} texts from {place} on"
         try:
-            rows = self._function(list(batch))
+            rows: Any = self._function(list(batch))
             rows = list(rows) if isinstance(rows, Iterable) and not isinstance(rows, str | Mapping) else None
         except Exception as error:
             for text in batch if len(batch) > 1 else ():  # One at a time, they show which is at fault.

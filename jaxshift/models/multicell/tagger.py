@@ -116,7 +116,7 @@ class MultiCellTagger(Tagger):
             "config.json": json.dumps(config | {"sizes": vars(self.network.sizes)}, indent=2).encode(),
             "vocabulary.json": json.dumps(dataclasses.asdict(self.vocabulary)).encode(),
             "model.safetensors": safetensors.numpy.save(tensors),
-            **training_record.card_files(self.types, self.training, in_transformers=False),
+            **training_record.card_files(self.types, self.training, pipeline=None),
         }
 
     @classmethod

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from jaxshift.corpus.sentence import Span
+from jaxshift.corpus.sentence import Sentence, Span
 from jaxshift.errors import percent, plural
 from jaxshift.report import wording
+from jaxshift.report.highlighting import Highlighted
 from jaxshift.report.layout import Cell, Headline, Styled, Table, View
+from jaxshift.scoring.examples import Excerpt
 
 if TYPE_CHECKING:
     from jaxshift.adaptation.automatic.result import Adaptation, CandidateScores, Change
 
 _NUM_ON_TERMINAL = 3
+_NOTABLE_ON_SOURCE = 0.02
 _CHOSEN_BY = {
     "agreement": "Chosen by agreement with the best teacher on held-out target text, which is no measure of accuracy.",
     "dev": "Chosen on --dev, so the gain there is a little optimistic.",
@@ -25,21 +28,27 @@ def _f1(score: float | None) -> str:
     return "" if score is None else f"{score:.3f}"
 
 
+def _falls(side: str, change: "Change", least: float) -> str:
+    fallen = {name: own for name, own in change.by_type.items() if own.after < (own.before or 0) - least}
+    falls = ", ".join(f"{name} from {own.before:.2f} to {own.after:.2f}" for name, own in fallen.items())
+    return f" On the {side}, it fell for {falls}." if falls else ""
+
+
 def _headline(result: "Adaptation") -> Headline:
     target = result.target
     if result.chosen == "start":
         return Headline("Nothing was better.", "The starting tagger is kept as it is.", "unsure")
     if target.after is None:
         answer = "Adapted." if result.model else "Trained."
-        return Headline(answer, "Without labels, its F1 on the target is not measured.", "unsure")
+        falls = _falls("source", result.source, _NOTABLE_ON_SOURCE)
+        return Headline(answer, f"Without labels, its F1 on the target is not measured.{falls}", "unsure")
     if target.before is None or target.interval is None:
         return Headline("Trained.", f"F1 on the target is {target.after:.3f}.", "good")
     low, high = target.interval
     rest = (
         f"F1 on the target went from {target.before:.3f} to {target.after:.3f} (a gain of {low:+.3f} to {high:+.3f})."
     )
-    worse = [name for name, own in target.by_type.items() if own.before is not None and own.after < own.before]
-    rest += f" It fell for {', '.join(worse)}." if worse else ""
+    rest += _falls("target", target, 0) + _falls("source", result.source, _NOTABLE_ON_SOURCE)
     return Headline("Better.", rest, "good") if low > 0 else Headline("Perhaps better.", rest, "unsure")
 
 
@@ -79,16 +88,13 @@ def _by_type(side: str, change: "Change") -> Table:
     return Table(f"F1 on the {side}", (f"{side} F1", "before", "after", "gold"), rows, remark)
 
 
-def _bracketed(tokens: Sequence[str], spans: Sequence[Span]) -> str:
-    words = list(tokens)
-    for span in spans:
-        words[span.start] = f"[{words[span.start]}"
-        words[span.end - 1] += f"]{span.label}"
-    return " ".join(words)
+def _highlighted(tokens: tuple[str, ...], spans: Sequence[Span]) -> Highlighted:
+    excerpt = Excerpt.of(Sentence(tokens), {"": spans}, ())
+    return Highlighted.of(excerpt.text, excerpt.entities[""])
 
 
 def adaptation(result: "Adaptation") -> View:
-    changed = [[_bracketed(own.tokens, side) for side in (own.before, own.after)] for own in result.quotes or ()]
+    changed = [[_highlighted(own.tokens, side) for side in (own.before, own.after)] for own in result.quotes or ()]
     purpose = "To measure it on sentences that had no say in the choice, label about 100"
     return View(
         title=result.model_dir or "adapt",

@@ -2,13 +2,21 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 from jaxshift.errors import percent, plural
 from jaxshift.report.charts import HeatCell, HeatMap
 from jaxshift.report.highlighting import Highlighted
-from jaxshift.report.layout import Browser, Chart, Example, Fold
-from jaxshift.scoring.breakdowns import NO_ENTITY
+from jaxshift.report.layout import Browser, Chart, Example, Fold, Table
+from jaxshift.scoring.breakdowns import NO_ENTITY, PartialScores
 from jaxshift.scoring.examples import ErrorGroup, Excerpt
+
+T = TypeVar("T")
+_SCHEMES = {
+    "exact": "The right span, of any type",
+    "partial": "The same, and half for an overlap",
+    "type": "An overlap, of the right type",
+}
 
 
 def kind_name(kind: str) -> str:
@@ -37,7 +45,7 @@ def browser(title: str, groups: Sequence[ErrorGroup] | None, names: Mapping[str,
     sections = []
     for kind, members in itertools.groupby(groups or (), key=lambda group: group.kind):
         folds = [_fold(group.type, group.count, group.examples, names) for group in members]
-        sections.append((f"{kind_name(kind)}: {sum(fold.count for fold in folds):,}", folds))
+        sections.append((f"{kind_name(kind)}: {sum(fold.size for fold in folds):,}", folds))
     return Browser(title, "Open a type to see its errors, the commonest first.", sections)
 
 
@@ -64,3 +72,17 @@ def confusion(counts: Mapping[str, Mapping[str, int]]) -> Chart:
 
     remark = "Rows are gold types, and columns the types predicted there, whatever their boundaries."
     return Chart("Confusions", remark, HeatMap([*names.values()], [[cell(a, b) for b in counts] for a in counts]))
+
+
+def partial_table(exact: Any, partial: Mapping[str, PartialScores]) -> Table:
+    schemes = [("The right span and type", exact), *((_SCHEMES[name], own) for name, own in partial.items())]
+    rows = [[name, *(f"{value:.3f}" for value in (own.f1, own.precision, own.recall))] for name, own in schemes]
+    return Table("Partial matches", ("what counts", "F1", "precision", "recall"), rows, terminal_rows=0)
+
+
+def named_lengths(by_length: Mapping[str, T]) -> list[tuple[str, T]]:
+    return [(f"{name} word" + "s" * (name != "1"), own) for name, own in by_length.items()]
+
+
+def named_groups(by_name: Mapping[str, T] | None) -> list[tuple[str, T]]:
+    return [(f"{group} in source", own) for group, own in (by_name or {}).items()]

@@ -15,11 +15,6 @@ from jaxshift.scoring.paired import BETTER, UNDECIDED, WORSE, Difference, Paired
 Sections = list[Section | list[Section]]
 _NUM_EXAMPLES = 2
 _TONES: Mapping[str, Tone] = {BETTER: "good", WORSE: "bad", UNDECIDED: "unsure"}
-_SCHEMES = {
-    "exact": "The right span, of any type",
-    "partial": "The same, and half for an overlap",
-    "type": "An overlap, of the right type",
-}
 
 
 def _score_table(title: str, column: str, rows: Sequence[tuple[str, Scores]], level: float) -> Table:
@@ -54,16 +49,9 @@ def _error_rows(result: Evaluation) -> Iterator[tuple[str, str, str]]:
         yield "Gold may be wrong", f"{result.num_suspect_labels:,}", "of these errors"
 
 
-def _partial_table(result: Evaluation) -> Table:
-    schemes = [("The right span and type", result), *((_SCHEMES[name], own) for name, own in result.partial.items())]
-    rows = [[name, *(f"{value:.3f}" for value in (own.f1, own.precision, own.recall))] for name, own in schemes]
-    return Table("Partial matches", ("what counts", "F1", "precision", "recall"), rows, terminal_rows=0)
-
-
 def _sections(result: Evaluation) -> Sections:
     """Returns one tagger's sections: its scores, its errors, and then the breakdowns."""
-    lengths = [(f"{name} word" + "s" * (name != "1"), own) for name, own in result.by_length.items()]
-    names = [(f"{group} in source", own) for group, own in (result.by_name or {}).items()]
+    lengths, names = errors.named_lengths(result.by_length), errors.named_groups(result.by_name)
     confusion = [errors.confusion(result.confusion)] if result.by_type else []
     return [
         _score_table("By type", "type", [*result.by_type.items(), ("all", result)], result.level),
@@ -72,7 +60,7 @@ def _sections(result: Evaluation) -> Sections:
         Table("Errors", (), list(_error_rows(result))),
         errors.browser("The errors in their sentences", result.examples),
         errors.suspect_labels(result.num_suspect_labels, result.suspect_labels),
-        [*confusion, _partial_table(result)],
+        [*confusion, errors.partial_table(result, result.partial)],
         dataclasses.replace(_score_table("By length", "entities of", lengths, result.level), terminal_rows=0),
     ]
 
