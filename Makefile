@@ -5,17 +5,26 @@ INSTALL = $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
 # Many tests start a process, and each would otherwise compile our source again.
 PYTEST = PYTHONDONTWRITEBYTECODE= $(VENV)/bin/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test published-test quick-test h100-test lint docs peers benchmarks gpu-benchmarks gpu-bundle constraints clean
+.PHONY: demo test published-test tools-test quick-test h100-test lint docs peers benchmarks gpu-benchmarks gpu-bundle constraints clean
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/jaxshift demo --report_dir=build/demo
 
 test: $(VENV)/.group-test
-	$(PYTEST) -m "not published and not h100"
+	$(PYTEST) -m "not published and not tools and not h100"
 
 # Against full-sized models from the hub, and the public corpora.
 published-test: $(VENV)/.group-test
 	$(PYTEST) -m published
+
+# Against the real Label Studio, which needs other libraries than ours, and ONNX Runtime.
+tools-test: $(VENV)/.group-tools .venv-label-studio/.installed
+	$(PYTEST) tests/tools
+
+.venv-label-studio/.installed:
+	$(PYTHON) -m venv .venv-label-studio
+	.venv-label-studio/bin/python -m pip install --quiet label-studio==1.23.2
+	@touch $@
 
 # Needs no PyTorch, model hub or public corpora.
 quick-test: $(VENV)/.group-quick
@@ -58,7 +67,7 @@ peers: .venv-peers/.installed
 
 # Moves the versions that these environments install to the newest that pyproject.toml allows. Needs uv.
 constraints:
-	uv pip compile pyproject.toml --group=test --group=h100 --group=lint --group=docs --universal --python-version=3.11 --upgrade \
+	uv pip compile pyproject.toml --group=tools --group=h100 --group=lint --group=docs --universal --python-version=3.11 --upgrade \
 		--no-annotate --no-header --quiet | grep -v -E '^(cuda-|nvidia-|triton)' > constraints.txt
 
 clean:

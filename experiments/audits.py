@@ -20,6 +20,7 @@ from experiments.remembering_tagger import RememberingTagger, named_models
 from jaxshift.advice.audit_labels import Corrections
 from jaxshift.advice.audit_plan import Plan, Pool
 from jaxshift.advice.audit_scores import score
+from jaxshift.advice.options import AuditOptions
 from jaxshift.advice.predictions import predict_with_scores, with_types
 from jaxshift.scoring.metrics import f1_of
 from launch import binary
@@ -56,7 +57,7 @@ class _Simulation:
             items=list(items.values()),
         )
         labels = {place: self._gold[index] for place, index in enumerate(list(items)[:num_labelled])}
-        return score(plan, Corrections(labels, [], []))
+        return score(plan, Corrections(labels, [], []), AuditOptions(max_examples=0))
 
 
 def _accuracy(found: Sequence[tuple[float, tuple[float, float]]], truth: float) -> dict[str, Any]:

@@ -26,7 +26,7 @@ _PUBLISHED = "dslim/bert-base-NER"
 
 
 def _trained() -> dict[str, Any]:
-    tagger = jaxshift.train(_TRAIN, workdir=_WORKDIR.value, **_SETTINGS)
+    tagger = jaxshift.train(_TRAIN, workdir=_WORKDIR.value, subword_weight=0, **_SETTINGS)
     assert tagger.training
     scores = jaxshift.evaluate(tagger, _TEST, source=_TRAIN, redact=True)
     return {"training": tagger.training.to_dict(), "test": scores.to_dict()}

@@ -1,6 +1,7 @@
 """Judges `estimate` on fourteen labelled targets, leaving one family out, and on four held-out ones.
 
-JAXSHIFT_DATA=DIR python -m experiments.estimates --reference=ADAPTED      # 20 minutes on two cores
+JAXSHIFT_DATA=DIR python -m experiments.estimates --reference=ADAPTED \\
+    --models=dslim/bert-base-NER,dslim/distilbert-NER,spacy:en_core_web_sm      # 30 minutes of one CPU core
 
 The reference that `estimate` trains by itself, on its small source, is judged beside that one.
 """
@@ -120,10 +121,9 @@ def main() -> None:
     records = Records(values.output, {"num_sentences": _NUM_SENTENCES, "models": list(models)})
     own, trained_on = train_reference(source, source, seed=0, cache=True, cache_dir=values.workdir)
     assert own.training
-    references = {
-        "agreement": Reference(RememberingTagger(values.reference, values.workdir)),
-        _TRAINED: Reference(RememberingTagger(str(own.training.model_dir), values.workdir), trained_on),
-    }
+    small = Reference(RememberingTagger(str(own.training.model_dir), values.workdir), trained_on)
+    given = Reference(RememberingTagger(values.reference, values.workdir)) if values.reference else small
+    references = {"agreement": given, _TRAINED: small}
     for model, place in models.items():
         is_spacy = names_spacy(place)
         tagger = load_predictor(place, RunOptions()) if is_spacy else RememberingTagger(place, values.workdir)
@@ -135,9 +135,10 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    _MODELS = ["dslim/bert-base-NER", "dslim/distilbert-NER", "spacy:en_core_web_sm"]
-    flags.DEFINE_list("models", _MODELS, "Taggers of people, places and organisations; NAME=MODEL names one.")
-    flags.DEFINE_string("reference", None, "What `adapt` makes of CoNLL's train split.", required=True)
+    flags.DEFINE_list(
+        "models", ["dslim/bert-base-NER"], "Taggers of people, places and organisations; NAME=MODEL names one."
+    )
+    flags.DEFINE_string("reference", None, "What `adapt` makes of CoNLL's train split; by default the small one.")
     flags.DEFINE_string("workdir", "build/advice", "Where their tags are kept.")
     flags.DEFINE_string("output", "experiments/results/estimates.json", "The file of results.")
     binary.run(main)

@@ -37,6 +37,7 @@ def _f1(device: hardware.Hardware, dtype: str, seed: int) -> float:
             source,
             model=DEFAULT_ENCODER,
             epochs=1,
+            subword_weight=0,
             batch_size=32,
             learning_rate=3e-4,
             dropout=0,

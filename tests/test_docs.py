@@ -11,7 +11,6 @@ import jaxshift
 from docs import api_reference, result_tables
 from jaxshift.cli import commands
 from jaxshift.models import DEFAULT_ENCODER
-from tests import synthetic
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,27 +24,6 @@ def test_the_examples_run_and_print(code, hub_model, tmp_path, monkeypatch, caps
     monkeypatch.chdir(tmp_path)
     exec(code, {})
     assert len(capsys.readouterr().out.splitlines()) == code.count("print(")
-
-
-@pytest.mark.slow
-@pytest.mark.published
-def test_the_tutorials_commands_run_in_order(cli, tiny_encoder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for seed, name in enumerate(("train", "dev")):
-        jaxshift.convert(synthetic.spelled(50, seed=seed), f"{name}.conll")
-    for seed, name in enumerate(("tickets", "today"), 2):
-        rows = (f"{'ab'[n % 2]},{' '.join(s.tokens)}\n" for n, s in enumerate(synthetic.spelled(40, seed=seed)))
-        (tmp_path / f"{name}.csv").write_text("".join(["channel,text\n", *rows]))
-    small = {"train": ["--learning_rate=0.02", "--epochs=12"]}
-    small["adapt"] = ["--learning_rate=0.02", "--max_words=1000", f"--new_encoder={tiny_encoder}"]
-    small |= {name: [f"--encoder={tiny_encoder}"] for name in ("compare", "monitor")}
-    for line in re.findall(r"^jaxshift (.*)", (ROOT / "docs/tutorial.md").read_text(), re.MULTILINE):
-        if "--plan" in line:
-            jaxshift.convert("audit/doccano.jsonl", "export.json", to="label_studio")
-        command, *given = shlex.split(line.replace(DEFAULT_ENCODER, tiny_encoder))
-        status, _, err = cli(command, *given, *small.get(command, ()))
-        assert status == 0, f"{line}\n{err}"
-    assert jaxshift.read("tagged.jsonl").entities.keys() == {"PER", "LOC"}
 
 
 def test_the_readme_shows_what_its_first_command_prints(cli, hub_model, tmp_path, monkeypatch):

@@ -43,6 +43,9 @@ def measure(values: flags.FlagValues) -> dict[str, Any]:
     from jaxshift.training.workdir import Workdir
 
     last_opened.is_enabled = True
+    if not values["subword_weight"].present:
+        # As in the papers, and in the stored results that a resumed sweep compares with.
+        values["subword_weight"].parse(0)
     label_map = parse_pairs(values.label_map, "--label_map")
     names = list(map(name_of, values.test))
     tests = {

@@ -164,6 +164,7 @@ def _from_object(item: Mapping[Any, Any], text: str, depth: int) -> Iterator[Nam
     wrapped = next((fields[key] for key in WRAPPER_KEYS if isinstance(fields.get(key), list | tuple | Mapping)), None)
     type_key = next((key for key in TYPE_KEYS if isinstance(fields.get(key), str) and fields[key].strip()), None)
     name_key = next((key for key in NAME_KEYS if key != type_key and isinstance(fields.get(key), str)), None)
+    has_numbers = any(type(value) is int for key, value in fields.items() if key not in _REMARK_KEYS)
     if type_key and name_key:
         yield Name(fields[name_key], fields[type_key], score_of(fields))
     elif type_key and (listing := [value for value in fields.values() if isinstance(value, list | tuple)]):
@@ -172,7 +173,7 @@ def _from_object(item: Mapping[Any, Any], text: str, depth: int) -> Iterator[Nam
         yield from _names(wrapped, text, depth + 1)
     elif "error" in fields:
         raise InputError(f"the answer is an error: {quote(fields['error'])}. Ask again.")
-    elif (type_key or name_key) and not any(isinstance(value, list | tuple) for value in fields.values()):
+    elif (type_key or name_key or has_numbers) and not any(isinstance(own, list | tuple) for own in fields.values()):
         raise InputError(f"the answer's entity {quote(item)} lacks its name or its type. {_FIX}")
     else:
         given = {str(key): value for key, value in item.items() if value and plain_key(str(key)) not in _REMARK_KEYS}

@@ -109,7 +109,7 @@ def test_the_command_claims_no_gain_and_gives_an_audit_that_runs(cli, files, fin
     assert result.keys() >= {"model_dir", "chosen", "candidates", "source", "target", "warnings"}
     assert result["candidates"] == finished.to_dict()["candidates"]
     assert cli(*shlex.split(result["next_command"])[1:], "--budget=30")[0] == 0
-    assert "x]person" in (tmp_path / "report/report.html").read_text()
+    assert "x<small>person" in (tmp_path / "report/report.html").read_text()
     assert "x]" not in cli(*command, "--redact")[1]
     assert json.loads(cli(*command, "--redact", "--json")[1])["quotes"] is None
 

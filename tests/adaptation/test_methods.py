@@ -26,7 +26,7 @@ from tests import runs, synthetic, tiny_models
 from tests.conftest import ROOT
 from tests.runs import SOURCE
 
-SETTINGS = runs.SETTINGS | {"epochs": 12}
+SETTINGS = runs.SETTINGS | {"epochs": 12, "subword_weight": 0}
 # Other words than the source's, and names that start with other letters.
 TARGET = synthetic.spelled(50, seed=2, words="ijklmnop", names=(("Q", "PER"), ("R", "LOC")))
 LEXICON = {"person": ["Qx", "Qy", "Qz"], "place": ["Rx", "Ry", "Rz"]}

@@ -13,6 +13,7 @@ from jaxshift import Corpus, InputError, Sentence, Span
 from jaxshift.advice.audit_labels import Corrections
 from jaxshift.advice.audit_plan import Plan, Pool, draw, inclusion_probabilities
 from jaxshift.advice.audit_scores import score
+from jaxshift.advice.options import AuditOptions
 from jaxshift.advice.predictions import predict_with_scores
 from tests.advice import rigged
 from tests.advice.rigged import Rigged
@@ -61,7 +62,7 @@ def test_the_score_is_unbiased_and_its_interval_covers(num_labelled):
         items = pool.draw(80, rng)
         plan = Plan(**about, feature_totals=pool.features.sum(0).tolist(), items=list(items.values()))
         labels = {place: set(TARGET[index].spans) for place, index in enumerate(list(items)[:num_labelled])}
-        found.append(score(plan, Corrections(labels, [], [])))
+        found.append(score(plan, Corrections(labels, [], []), AuditOptions()))
     truth = jaxshift.evaluate(Rigged(), TARGET).f1
     assert np.mean([audit.f1 for audit in found]) == pytest.approx(truth, abs=0.02)
     assert np.mean([audit.interval[0] <= truth <= audit.interval[1] for audit in found]) >= 0.92

@@ -180,3 +180,15 @@ def test_bad_input_is_explained(changes, message):
 def test_the_margins_are_those_that_the_experiment_found():
     found = json.loads((ROOT / "experiments/results/estimates.json").read_text())["rows"]["summary"]["margins"]
     assert {kind: list(margins) for kind, margins in MARGINS.items()} == found
+
+
+def test_a_word_that_is_seldom_tagged_is_not_offered_as_a_missed_name_and_names_are_highlighted():
+    class Fickle(Rigged):
+        def _word(self, word):
+            return (1, 0.9) if word in ("Lol", "Zora") else super()._word(word)
+
+    words = ["Lol", *["lol"] * 9, *["Zora"] * 5, "zora"]
+    target = Corpus([*rigged.corpus(60, 0.9, seed=1), *(Sentence(["oh", word, "no"]) for word in words)])
+    result = jaxshift.estimate(Fickle(), SOURCE, target)
+    assert [own.sentence[own.char_start : own.char_end] for own in result.quotes["missed"]] == ["zora"]
+    assert 'oh <mark class="predicted">zora</mark> no' in to_html(result)

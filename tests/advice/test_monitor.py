@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 import signal
@@ -10,6 +11,7 @@ import jaxshift
 from jaxshift import Corpus, InputError
 from jaxshift.models import SentenceEncoder, devices
 from tests import synthetic, tiny_models
+from tests.advice import rigged
 from tests.conftest import ROOT
 from tests.released import STORED
 from tests.runs import finish, launch
@@ -151,3 +153,31 @@ def test_settings_that_cannot_be_followed_are_refused(tmp_path, change, message)
     tiny_models.edit_json(tmp_path / "monitor.json", **change)
     with pytest.raises(InputError, match=message):
         jaxshift.monitor(SOURCE, batch(2), tmp_path, **WORDS)
+
+
+def test_it_follows_a_tagger_by_date_and_says_what_changed(tmp_path):
+    source, flags = rigged.corpus(400, 0.9, name="news"), {"model": rigged.Rigged(), **WORDS}
+    usual = jaxshift.monitor(source, rigged.corpus(300, 0.9, seed=1), tmp_path, date="2026-03-01", **flags)
+    assert (usual.alarm, usual.batch.changes, usual.batch.tagger.f1) == (False, (), pytest.approx(0.9, abs=0.03))
+    worse = [dataclasses.replace(s, tokens=(*s.tokens, *["plz"] * 5)) for s in rigged.corpus(300, 0.5, seed=2)]
+    result = jaxshift.monitor(source, Corpus(worse), tmp_path, date="2026-03-11", **flags)
+    figures, changes = result.batch.tagger, " ".join(result.batch.changes)
+    assert figures.batch.entity_rate == pytest.approx(100 * 300 / Corpus(worse).num_tokens)
+    assert (figures.f1, result.quotes["more"][0]) == (pytest.approx(0.5, abs=0.05), "plz")
+    assert all(part in changes for part in ("Sentences went from", "entities in 100 words", "confidence went from"))
+    assert result.history[0] == usual.batch
+    page = (tmp_path / "report.html").read_text()
+    assert all(part in page for part in ("2026-03-06", "Estimated F1", "Mean confidence", "plz"))
+    assert "plz" not in (tmp_path / "history.jsonl").read_text()
+    jaxshift.monitor(source, Corpus(worse[1:]), tmp_path, redact=True, **flags)
+    assert "plz" not in (tmp_path / "report.html").read_text()
+    with pytest.raises(InputError, match="YYYY-MM-DD"):
+        jaxshift.monitor(source, Corpus(worse), tmp_path, date="11/03/2026", **flags)
+
+
+def test_without_labels_it_follows_a_tagger_but_estimates_no_f1(tmp_path):
+    source, text = (synthetic.without(rigged.corpus(100, 0.9, seed=seed), "spans") for seed in (0, 1))
+    figures = jaxshift.monitor(source, text, tmp_path / "a", model=rigged.Rigged(), **WORDS).batch.tagger
+    assert (figures.f1, 0.5 < figures.batch.confidence < 1) == (None, True)
+    dev = rigged.corpus(400, 0.9, seed=3)
+    assert jaxshift.monitor(source, text, tmp_path / "b", model=rigged.Rigged(), dev=dev, **WORDS).batch.tagger.f1 > 0.8

@@ -224,7 +224,7 @@ def test_lists(data, expected):
     [
         (7, "not a corpus"),
         ([], "no sentences"),
-        ([__file__], "holds paths"),
+        ([__file__, "Mara left."], "holds paths"),
         (["a", 7], "row 2"),
         (["\ud83c"], "surrogate"),
     ],

@@ -11,6 +11,7 @@ import pytest
 
 import jaxshift
 from jaxshift import Corpus, InputError, Sentence
+from jaxshift.models import DEFAULT_ENCODER
 from tests import tiny_models
 
 pytestmark = pytest.mark.slow
@@ -142,7 +143,7 @@ def real_spacy():
     return f"spacy:{name}"
 
 
-def test_a_real_spacy_pipeline_is_scored_estimated_and_audited(real_spacy, hub_model, data_dir, cli, tmp_path):
+def test_a_real_spacy_pipeline_serves_every_command(real_spacy, hub_model, data_dir, cli, tmp_path):
     source, target = (jaxshift.read(f"corpus:{name}", data_dir=data_dir) for name in ("pud_en", "ewt/dev"))
     jaxshift.convert(source.sample(300), tmp_path / "source.jsonl")
     jaxshift.convert(target.sample(400), tmp_path / "target.jsonl")
@@ -163,3 +164,12 @@ def test_a_real_spacy_pipeline_is_scored_estimated_and_audited(real_spacy, hub_m
     labelled = [gold[task.tokens] for task in jaxshift.read(plan["files"]["doccano"]) if task.tokens in gold]
     low, high = jaxshift.audit(plan=tmp_path / "audit", labelled=Corpus(labelled)).interval
     assert low < truth["f1"] < high
+    files = f"--source={tmp_path}/source.jsonl", f"--state={tmp_path}/monitor", "--tests=words"
+    status, out, _ = cli("monitor", *given, *files, "--json")
+    figures = json.loads(out)["batch"]["tagger"]
+    assert (status, figures["batch"]["entity_rate"] > 1, figures["batch"]["confidence"]) == (3, True, None)
+    # A student on a tiny source has much to learn from it.
+    small = {"new_encoder": hub_model(DEFAULT_ENCODER), "max_words": 6000, "learning_rate": 3e-4}
+    taught = jaxshift.adapt(source=source.sample(60), target=target.sample(500), teacher=real_spacy, **small)
+    agreement = {own.name: own.agreement for own in taught.candidates}
+    assert agreement["taught"] > agreement["new_encoder"]

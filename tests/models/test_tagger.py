@@ -53,7 +53,7 @@ def test_a_long_sentence_is_tagged_as_its_windows_would_be(tagger):
     np.testing.assert_array_equal([tags[:19], tags[-19:]], [start[:19], end[-19:]])
 
 
-@pytest.mark.parametrize("ending", [["z", "."], ["z", "?"], ["zoo."], ["北", "。"]])
+@pytest.mark.parametrize("ending", [["zoo", "."], ["z", "?"], ["zoo."], ["北", "。"]])
 def test_a_long_text_is_tagged_as_its_sentences_would_be(tagger, ending):
     rng = np.random.default_rng(0)
     # No two of them fit one window, and the last needs several.

@@ -18,7 +18,9 @@ def test_names_and_arguments(stored):
 
 
 def test_the_attributes_of_results(stored):
-    assert set(pinned("result_attributes")) - set(interface.result_attributes()) == set()
+    # The toy's likely misses are no longer shown. They are of one class with its doubtful entities.
+    released = {name.replace("['missed'][0]", "['doubtful'][0]") for name in pinned("result_attributes")}
+    assert released - set(interface.result_attributes()) == set()
 
 
 @pytest.fixture(scope="module")

@@ -10,11 +10,27 @@ AS_RELEASED = {
     "dann": "--adapt_options=dann.width=8,dann.learning_rate=0,dann.bounded=false",
     "cmd": "--adapt_options=cmd.weight=1,cmd.standardize=false",
 }
+FIRST_SUBWORDS = "--subword_weight=0"
+
+
+def as_released(old, new):
+    """Undoes two corrections of an estimate: repeated names no longer narrow it, and unlikely misses are not shown."""
+    (old_low, old_high), (low, high) = old["interval"], new["interval"]
+    assert (low <= old_low + 1e-4, high >= old_high - 1e-4) == (True, True)
+    new["interval"] = old["interval"]
+    for key in ("by_type", "groups"):
+        for name in old.get(key, ()):
+            as_released(old[key][name], new[key][name])
+    if "quotes" in old:
+        assert {own["name"] for own in new["quotes"]["missed"]} <= {own["name"] for own in old["quotes"]["missed"]}
+        new["quotes"]["missed"] = old["quotes"]["missed"]
 
 
 @pytest.mark.parametrize("name", results.COMMANDS)
 def test_a_command(name, cli, stored):
-    old, new = COMMANDS[name], results.outcome(cli, results.COMMANDS[name])
+    old, new = COMMANDS[name], results.outcome(cli, f"{results.COMMANDS[name]} {FIRST_SUBWORDS * (name == 'train')}")
+    if name in ("estimate", "compare-model"):
+        as_released(*(side["json"].get("estimate", side["json"]) for side in (old, new)))
     if name == "fetch":  # The catalog may grow.
         released = {corpus["name"] for corpus in old["json"]["corpora"]}
         new["json"]["corpora"] = [corpus for corpus in new["json"]["corpora"] if corpus["name"] in released]
@@ -23,7 +39,7 @@ def test_a_command(name, cli, stored):
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=IN_CI_ONLY) for name in results.METHODS])
 def test_an_adaptation_method(name, cli, stored):
-    command = f"{results.METHODS[name]} {AS_RELEASED.get(name, '')}"
+    command = f"{results.METHODS[name]} {AS_RELEASED.get(name, '')} {FIRST_SUBWORDS}"
     assert list(results.differences(METHODS[name], results.outcome(cli, command))) == []
 
 

@@ -124,7 +124,13 @@ def test_a_whole_run_follows_torchs_adamw_with_warmup_decay_and_clipping(tiny_ta
     corpus, settings = runs.SOURCE[:16], {"epochs": 8, "warmup": 0.25, "weight_decay": 0.5, "max_gradient_norm": 0.5}
     jaxshift.load_tagger(tiny_tagger).save(tmp_path / "start")
     tagger = jaxshift.train(
-        corpus, model=tiny_tagger, workdir=tmp_path, dropout=0, dtype="float32", **runs.SETTINGS | settings
+        corpus,
+        model=tiny_tagger,
+        workdir=tmp_path,
+        dropout=0,
+        subword_weight=0,
+        dtype="float32",
+        **runs.SETTINGS | settings,
     )
     model = transformers.AutoModelForTokenClassification.from_pretrained(tmp_path / "start").eval()
     groups = [

@@ -18,7 +18,7 @@ from tests.runs import NUM_STEPS, SETTINGS, SOURCE
 
 
 def test_the_command_leaves_a_tagger_that_has_learnt_with_its_metrics_and_card(cli, tiny_encoder, tmp_path):
-    status, out, _ = cli(*runs.train_command(tmp_path, tiny_encoder, tmp_path / "run", epochs=12))
+    status, out, _ = cli(*runs.train_command(tmp_path, tiny_encoder, tmp_path / "run", epochs=12, subword_weight=0))
     result, rows = json.loads(out), runs.metrics(tmp_path / "run")
     assert (status, result["model_dir"], result["steps"], result["resumed_from_step"]) == (
         0,
@@ -194,7 +194,7 @@ def test_bad_input_is_refused_before_any_step(tiny_encoder, tmp_path, source, op
 
 def test_another_architecture_is_refused_by_name(tiny_encoder, tmp_path):
     tiny_models.edit_json(shutil.copytree(tiny_encoder, tmp_path / "m") / "config.json", model_type="mpnet")
-    with pytest.raises(InputError, match=r"mpnet.*Start from a BERT"):
+    with pytest.raises(InputError, match=r"mpnet.*Start from another"):
         jaxshift.train(SOURCE, model=tmp_path / "m")
 
 

@@ -1,5 +1,6 @@
 """Training with jaxshift, on a file of `tokens` and `ner_tags`. It runs in earlier checkouts too."""
 
+import inspect
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,10 @@ from jaxshift.models import devices
 
 # JAX's event for XLA's compiler spans the look-up in the persistent cache too, and loading what is found there.
 _COMPILING = "/jax/core/compile/backend_compile_duration"
+# The peers train first subwords alone, as release 0.1 did, which lacks this argument.
+_LIKE_THE_PEERS: dict[str, Any] = dict.fromkeys(
+    {"subword_weight"} & set(inspect.signature(jaxshift.train).parameters), 0
+)
 _TRACING = "/jax/core/compile/jaxpr_trace_duration", "/jax/core/compile/jaxpr_to_mlir_module_duration"
 
 
@@ -55,7 +60,7 @@ def steps(model: str, source: str, batch_size: int, num_steps: int, num_turns: i
         stopwatch = _Stopwatch(num_steps, end_turn)
         jax.monitoring.register_event_duration_secs_listener(stopwatch.on_event)
         internal("jaxshift.training", "Saver").log = lambda self, row: stopwatch.on_step(row)
-        jaxshift.train(corpus, model=model, batch_size=batch_size, epochs=epochs)
+        jaxshift.train(corpus, model=model, batch_size=batch_size, epochs=epochs, **_LIKE_THE_PEERS)
 
     return Loop(start)
 
@@ -65,7 +70,9 @@ def last_loss(model: str, source: str, num_steps: int) -> Run:
     corpus = jaxshift.read(source)
 
     def run() -> Turn:
-        record = jaxshift.train(corpus, model=model, batch_size=len(corpus), epochs=num_steps, dropout=0).training
+        record = jaxshift.train(
+            corpus, model=model, batch_size=len(corpus), epochs=num_steps, dropout=0, **_LIKE_THE_PEERS
+        ).training
         assert record
         return Turn(record.final_loss)
 

@@ -60,6 +60,8 @@ def _has_tag(line: str) -> bool:
 def _heads_tags(line: str, below: list[str]) -> bool:
     """Returns whether a first line has a name, in any language, where each row below has a tag with a prefix."""
     tabs = "\t" in line.strip()
+    if not tabs and any("\t" in row.strip() for row in below):
+        return False
     cells, rows = cells_of(line, tabs), [cells_of(row, tabs) for row in below if row.strip() and row[0] != "#"]
     columns = {at: [row[at] for row in rows if at < len(row)] for at in range(1, len(cells))}
     tags = {at: column for at, column in columns.items() if roles.mostly_tags(column) and shows_prefixes(column)}

@@ -181,7 +181,7 @@ def _line(sentence: Sentence, is_predicted: bool) -> str:
     line = f'{{"tokens": [{tokens}], "spans": {spans}, "document": {_value(sentence.document)}'
     if sentence.text is not None:
         line += f', "text": {_value(sentence.text)}'
-    if sentence.char_start is not None and (is_predicted or sentence.document_text is None):
+    if sentence.char_start is not None:
         line += f', "char_start": {sentence.char_start}'
     if sentence.offsets is not None:
         line += f', "offsets": [{", ".join(map(_PAIRS.__getitem__, map(tuple, sentence.offsets)))}]'
