@@ -1,4 +1,4 @@
-"""Scores a tagger on long texts, with windows of several sizes that overlap or that end where sentences do.
+"""Scores a tagger on long texts, with overlapping windows of several sizes that end anywhere, or where sentences do.
 
 The texts are whole articles of CoNLL-2003's dev split, and one line of 3,000 words that joins other articles of it.
 
@@ -21,7 +21,7 @@ from jaxshift.corpus.sentence import Span
 from launch import binary
 
 _MODEL = flags.DEFINE_string("model", "dslim/bert-base-NER", "The tagger.")
-_LENGTHS = flags.DEFINE_list("lengths", ["512", "128", "256", "64"], "The windows' sizes, in subwords.")
+_LENGTHS = flags.DEFINE_list("lengths", ["128", "256", "512"], "The windows' sizes, in subwords.")
 _NUM_ARTICLES = flags.DEFINE_integer("num_articles", 30, "How many of the 216 articles are scored whole.", 2, 190)
 _OUTPUT = flags.DEFINE_string("output", "experiments/results/windows.json", "The file of results.")
 
@@ -57,7 +57,7 @@ def main() -> None:
     tagger: Any = jaxshift.load_tagger(_MODEL.value, max_length=512, dtype="float32")
     name = _MODEL.value.rstrip("/").rpartition("/")[2]
     whole = {kind: Corpus(list(map(_joined, own))) for kind, own in texts.items()}
-    for length, cut in itertools.product(map(int, _LENGTHS.value), ("sentence ends", "overlapping")):
+    for length, cut in itertools.product(map(int, _LENGTHS.value), ("sentence ends", "anywhere")):
         windowed = dataclasses.replace(tagger, max_length=length, at_sentence_ends=cut == "sentence ends")
         records.fill(f"{name}, {length}, {cut}", functools.partial(_scores, windowed, whole))
     split = {kind: Corpus(list(itertools.chain.from_iterable(own))) for kind, own in texts.items()}

@@ -13,7 +13,7 @@ class RunOptions(option.Options):
 
     # Its range is the model's, so it is checked on loading.
     max_length: int | None = option.Option(
-        None, "The most subwords in a window, by default the model's limit. Longer sentences take several.", "integer"
+        None, "The most subwords in a window, by default 128. Longer sentences take several.", "integer"
     ).field()
     dtype: str = option.choice(
         "auto",

@@ -1,6 +1,6 @@
 """Lays subwords out for a network.
 
-A long text is cut where its sentences end, and a long sentence becomes overlapping windows, so that no word is lost.
+A long text becomes overlapping windows, which end where its sentences do if they can, so that no word is lost.
 Sequences are then packed into full rows of a few fixed shapes, so that little is padded and little is compiled.
 """
 
@@ -31,22 +31,37 @@ class Window(NamedTuple):
     places: list[int]
 
 
-def _word_ranges(starts: Sequence[int], room: int) -> list[tuple[int, int]]:
+def _word_ranges(starts: Sequence[int], room: int, sentence_starts: Sequence[int]) -> list[tuple[int, int]]:
     """Returns runs of whole words that fit in `room` subwords, each starting about halfway through the last."""
-    ranges, first = [], 0
+
+    def moved(word: int, low: int, high: int) -> int:
+        """Returns the nearest word from `low` to `high` that opens a sentence, if one is near enough."""
+        near = sentence_starts[bisect.bisect_left(sentence_starts, low) : bisect.bisect_right(sentence_starts, high)]
+        nearest = min(near, key=lambda own: abs(starts[own] - starts[word]), default=word)
+        return nearest if abs(starts[nearest] - starts[word]) <= room / 4 else word
+
+    ranges, first, end = [], 0, 0
     while True:
-        end = bisect.bisect_right(starts, starts[first] + room) - 1
+        furthest = bisect.bisect_right(starts, starts[first] + room) - 1
+        if furthest == len(starts) - 1:
+            return [*ranges, (first, furthest)]
+        end = moved(furthest, end + 1, furthest)
         ranges.append((first, end))
-        if end == len(starts) - 1:
-            return ranges
         halfway = bisect.bisect_left(starts, (starts[first] + starts[end]) / 2)
         # The last window is a full one, and every window reaches a new word.
         latest = bisect.bisect_left(starts, starts[-1] - room)
-        first = max(min(halfway, latest), bisect.bisect_left(starts, starts[end + 1] - room))
+        earliest = max(first + 1, bisect.bisect_left(starts, starts[end + 1] - room))
+        low = max(earliest, latest) if latest <= halfway else earliest
+        first = moved(max(min(halfway, latest), earliest), low, end - 1)
 
 
 def into_windows(
-    pieces: Sequence[Sequence[int]], *, max_length: int, opening: Sequence[int], closing: Sequence[int]
+    pieces: Sequence[Sequence[int]],
+    *,
+    max_length: int,
+    opening: Sequence[int],
+    closing: Sequence[int],
+    sentence_starts: Sequence[int] = (),
 ) -> list[Window]:
     """Returns windows that between them tag each word once, in order.
 
@@ -57,13 +72,14 @@ def into_windows(
         max_length: The most subwords in a window, special ones included.
         opening: The special subwords before a sentence.
         closing: Those after it.
+        sentence_starts: The words that open a sentence, in order. A window starts and ends there if one is near.
     """
     room = max_length - len(opening) - len(closing)
     if sum(map(len, pieces)) > room:
         # A word is tagged by its first subword, so a huge one can spare its end for its neighbours' context.
         pieces = [word[: max(1, room // 4)] for word in pieces]
     starts = list(itertools.accumulate(map(len, pieces), initial=0))
-    ranges = _word_ranges(starts, room)
+    ranges = _word_ranges(starts, room, sentence_starts)
     borders = [0, *((end + following) // 2 for (_, end), (following, _) in itertools.pairwise(ranges)), len(pieces)]
     return [
         Window(
@@ -73,22 +89,6 @@ def into_windows(
         for (first, end), (low, high) in zip(ranges, itertools.pairwise(borders), strict=True)
         if low < high
     ]
-
-
-def whole_sentences(lengths: Sequence[int], starts: Iterable[int], room: int) -> list[slice]:
-    """Divides a text's words into runs of as many whole sentences as fit. A sentence that is too long stands alone.
-
-    Args:
-        lengths: The number of subwords in each word.
-        starts: The words that open a sentence.
-        room: The most subwords in a run.
-    """
-    before = list(itertools.accumulate(lengths, initial=0))
-    cuts = [0]
-    for start, end in itertools.pairwise(sorted({0, *starts, len(lengths)})):
-        if start and before[end] - before[cuts[-1]] > room:
-            cuts.append(start)
-    return [slice(*run) for run in itertools.pairwise([*cuts, len(lengths)])]
 
 
 class Sequences(NamedTuple):

@@ -27,6 +27,8 @@ from jaxshift.models.training_record import TrainingRecord
 from jaxshift.models.transformer_tagger import TransformerTagger
 
 SHORTEST_WINDOW = 8
+# Taggers learn from sentences, and lose entities far into a longer window; see docs/measurements.md.
+DEFAULT_WINDOW = 128
 _UNNAMED = re.compile(r"(LABEL_)?\d+")
 # The prefixes of other schemes whose weights can initialise B- and I-, best first.
 _EQUIVALENT_PREFIXES = {"B": "BSUI", "I": "IMELB", "O": "O"}
@@ -89,9 +91,9 @@ class Pretrained:
         return digest.hexdigest()
 
     def check_length(self, max_length: int | None) -> int:
-        """Returns the window to tag with, by default the longest that the model allows."""
+        """Returns the window to tag with, by default `DEFAULT_WINDOW` if the model allows it."""
         if max_length is None:
-            return self.config.max_length
+            return min(DEFAULT_WINDOW, self.config.max_length)
         if not isinstance(max_length, numbers.Integral) or not SHORTEST_WINDOW <= max_length <= self.config.max_length:
             raise InputError(
                 f"--max_length is {max_length!r}. {self.name} takes from {SHORTEST_WINDOW} to {self.config.max_length}."
@@ -115,7 +117,7 @@ class Pretrained:
             tags=tuple(tags),
             network=network,
             tokenizer=self.tokenizer,
-            max_length=self.config.max_length,
+            max_length=self.check_length(None),
             config_json=self._json,
             decoding=self._decoding,
         )

@@ -17,7 +17,7 @@ from jaxshift.corpus.sentence import Sentence
 from jaxshift.errors import InputError, quote
 from jaxshift.models.families import EncoderConfig
 from jaxshift.models.hub import VOCABULARIES, ModelFiles, damaged
-from jaxshift.models.packing import Sequences, Window, Words, into_windows, whole_sentences
+from jaxshift.models.packing import Sequences, Window, Words, into_windows
 
 # Leftovers of whoever saved the tokenizer: their paths, and their last call's padding and truncation.
 _STALE_SETTINGS = frozenset(
@@ -203,7 +203,7 @@ class WordTokenizer:
     def encode(self, sentences: Sequence[Sentence], *, max_length: int, at_sentence_ends: bool = True) -> Words:
         """Returns the sentences as a network's input.
 
-        One that is too long may be a whole text. With `at_sentence_ends`, it is first cut where its own sentences end.
+        One that is too long may be a whole text. With `at_sentence_ends`, its windows prefer to end with its sentences.
         A sentence's last window has the size of all its words and one more, so that groups end between sentences.
         """
         pieces = self._cache.look_up(list(itertools.chain.from_iterable(sentence.tokens for sentence in sentences)))
@@ -221,7 +221,7 @@ class WordTokenizer:
                 continue
             places, num_ids = [], 0
             starts = _sentence_starts(sentence.tokens) if at_sentence_ends else []
-            for window in self._windows_of_text(list(map(_to_ids, pieces[start:end])), starts, max_length):
+            for window in self.windows_of(list(map(_to_ids, pieces[start:end])), max_length, starts):
                 rows.append(_to_bytes(window.ids))
                 places += [num_ids + place for place in window.places]
                 num_ids += len(window.ids)
@@ -259,13 +259,9 @@ class WordTokenizer:
         """Returns the windows of each sentence's `pieces`."""
         return [self.windows_of(own, max_length) for own in self.pieces(sentences, use_subwords=use_subwords)]
 
-    def windows_of(self, pieces: Sequence[Sequence[int]], max_length: int) -> list[Window]:
-        return into_windows(pieces, max_length=max_length, opening=self.opening, closing=self.closing)
-
-    def _windows_of_text(self, pieces: Sequence[Sequence[int]], starts: Sequence[int], max_length: int) -> list[Window]:
-        room = max_length - len(self.opening) - len(self.closing)
-        parts = whole_sentences(list(map(len, pieces)), starts, room)
-        return [window for part in parts for window in self.windows_of(pieces[part], max_length)]
+    def windows_of(self, pieces: Sequence[Sequence[int]], max_length: int, starts: Sequence[int] = ()) -> list[Window]:
+        special = {"opening": self.opening, "closing": self.closing}
+        return into_windows(pieces, max_length=max_length, sentence_starts=starts, **special)
 
     def _given_subwords(self, sentence: Sentence) -> list[list[int]]:
         pieces = []

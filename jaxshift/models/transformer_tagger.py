@@ -60,7 +60,7 @@ class TransformerTagger(Tagger):
         max_length: The most subwords that it reads at once; longer sentences go through several windows.
         config_json: The config.json that it came with.
         decoding: "argmax" takes each word's likeliest tag, and "viterbi" a sentence's likeliest well-formed tags.
-        at_sentence_ends: Whether windows hold whole sentences where they can. Otherwise all overlap by half.
+        at_sentence_ends: Whether windows start and end with sentences where they can.
     """
 
     name: str

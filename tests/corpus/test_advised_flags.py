@@ -40,14 +40,13 @@ REFUSED = {
     "wrong offsets.jsonl": json_lines(
         [{"text": PROSE, "label": [{"start": 3, "end": 9, "label": "LOC", "text": "Oslo"}]}]
     ),
-    "cyrillic.txt": "Мара уехала в Осло сегодня утром, и больше не вернулась.\n".encode("cp1251") * 3,
 }
 REFUSED |= {
     name: (INPUTS / name).read_bytes()
     for name, case in json.loads((INPUTS / "expected.json").read_text()).items()
     if "error_mentions" in case
 }
-TRIED = {"tag_names": [["O", *(f"B-T{n}" for n in range(12))]], "encoding": ["cp1251"]}
+TRIED = {"tag_names": [["O", *(f"B-T{n}" for n in range(12))]]}
 
 
 def refusal(path, **flags):

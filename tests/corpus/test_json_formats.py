@@ -157,7 +157,7 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(read_text, rows, messa
         ([{"tokens": ["a"]}] * 1001 + ROWS["hf"], ":1002: has labels"),
         ([{"tokens": ["Mara"], "entities": [{"start": 0, "end": 1}]}], "not read"),
         (
-            table(text=TEXTS, label=[[[a + 1, b - 1, label] for a, b, label in char_spans] for char_spans in OFFSETS]),
+            table(text=TEXTS, label=[[[a + 1, b, label] for a, b, label in char_spans] for char_spans in OFFSETS]),
             "inside a word",
         ),
         ([{"text": "Mara left", "label": [{"start": 0, "end": 4, "label": "X", "text": "Zoë"}]}], "is given as 'Zoë'"),

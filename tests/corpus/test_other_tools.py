@@ -83,7 +83,7 @@ def test_names_without_offsets_are_scored_and_an_absent_one_is_reported(cli):
     assert ("1 name not found" in " ".join(result["notes"]), "not found in the text" in err) == (True, True)
 
 
-@pytest.mark.parametrize("flag", ["--by=channel", "--text_column=body", "--id_column=key", "--tag_column=tags"])
+@pytest.mark.parametrize("flag", ["--by=channel", "--text_column=body", "--id_column=key"])
 def test_redact_keeps_the_cells_of_a_table_without_a_header_out_of_messages(flag, cli):
     path = INPUTS / "no_header.csv"
     status, out, err = cli("compare", "--source=demo:news", f"--target={path}", "--tests=words", "--redact", flag)

@@ -172,7 +172,7 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(read_text, rows, messa
         ('id,text\n1,"Never closed\n2,Fine\n', r":2: has a quoted cell"),
         ('s,word,tag\n1,",O\n1,Oslo,B-LOC\n1,",O\n1,a,O\n', r":2: has a word that runs over"),
         ("sentence,word,tag\n1,a,O\n1,b,\n1,c,B-X\n", r":3: '' is not a tag"),
-        ("word,tag\n" + "a,O\nb,B-X\n" * 200, "--sentence_column"),
+        ("word,tag\n" + "a,O\nb,B-X\n" * 200, "empty row after each"),
         (delimited([HEADER, *([n % 3, "word", "O"] for n in range(30))]), "do not stand together"),
         ("text,start,end,label\nMara left for good,0,4,PER\n", "an entity a row"),
         ("word,tag\nFans,NNS\nleft,VBD\nOslo,NNP\n.,.\n", "never has O"),

@@ -54,12 +54,12 @@ def test_a_long_sentence_is_tagged_as_its_windows_would_be(tagger):
 
 
 @pytest.mark.parametrize("ending", [["zoo", "."], ["z", "?"], ["zoo."], ["北", "。"]])
-def test_a_long_text_is_tagged_as_its_sentences_would_be(tagger, ending):
-    rng = np.random.default_rng(0)
-    # No two of them fit one window, and the last needs several.
-    parts = [["The", *rng.choice(list("abcdefgh"), size), *ending] for size in (20, 30, 25, 100)]
-    [(whole, _), *alone] = tagger.predict([Sentence(words) for words in (sum(parts, []), *parts)])  # noqa: RUF017
-    np.testing.assert_array_equal(whole, np.concatenate([tags for tags, _ in alone]))
+def test_the_windows_of_a_long_text_hold_whole_sentences(tagger, ending):
+    words = [word for size in (2, 1, 3, 1, 2) * 6 for word in ("T", *"abc"[:size], *ending)]
+    windows, encode = tagger.tokenizer.encode([Sentence(words)], max_length=40).windows, tagger.tokenizer.backend.encode
+    first, last = (encode(text, add_special_tokens=False).ids[-1] for text in ("T", ending[-1]))
+    rows = np.split(windows.ids, np.cumsum(windows.lengths)[:-1])
+    assert (len(rows) > 5, {(row[1], row[-2]) for row in rows}) == (True, {(first, last)})
 
 
 def test_sentences_that_fit_a_window_together_are_not_cut(tagger):

@@ -3,18 +3,22 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jaxshift.models.packing import into_windows, whole_sentences
+from jaxshift.models.packing import into_windows
 
 
-def windows_of(lengths, max_length):
+def windows_of(lengths, max_length, starts=()):
     pieces = [[100 * word + piece for piece in range(length)] for word, length in enumerate(lengths)]
-    return into_windows(pieces, max_length=max_length, opening=[-1], closing=[-2])
+    return into_windows(pieces, max_length=max_length, opening=[-1], closing=[-2], sentence_starts=starts)
 
 
 @settings(max_examples=300)
-@given(st.lists(st.integers(1, 4) | st.integers(1, 60), min_size=1, max_size=80), st.integers(8, 40))
-def test_each_word_is_answered_for_once_at_its_first_subword(lengths, max_length):
-    windows = windows_of(lengths, max_length)
+@given(
+    st.lists(st.integers(1, 4) | st.integers(1, 60), min_size=1, max_size=80),
+    st.integers(8, 40),
+    st.sets(st.integers(0, 80)),
+)
+def test_each_word_is_answered_for_once_at_its_first_subword(lengths, max_length, starts):
+    windows = windows_of(lengths, max_length, sorted(start for start in starts if start < len(lengths)))
     assert [window.ids[place] for window in windows for place in window.places] == [
         100 * n for n in range(len(lengths))
     ]
@@ -32,13 +36,3 @@ def test_a_word_has_context_on_both_sides_unless_the_sentence_ends(num_words):
     assert all(window.places[0] > 10 for window in windows[1:])
     assert all(window.places[-1] <= 30 for window in windows[:-1])
     assert len(windows) <= num_words / 20
-
-
-@given(st.lists(st.lists(st.integers(1, 4), min_size=1, max_size=12), min_size=1, max_size=20), st.integers(6, 40))
-def test_a_text_is_cut_only_between_sentences_and_only_where_it_must_be(sentences, room):
-    lengths = list(itertools.chain.from_iterable(sentences))
-    *starts, _ = itertools.accumulate(map(len, sentences), initial=0)
-    by_start, runs = dict(zip(starts, sentences, strict=True)), whole_sentences(lengths, starts, room)
-    assert [word for run in runs for word in range(len(lengths))[run]] == list(range(len(lengths)))
-    assert all(sum(lengths[run]) <= room or lengths[run] == by_start[run.start] for run in runs)
-    assert all(sum(lengths[run]) + sum(by_start[run.stop]) > room for run in runs[:-1])

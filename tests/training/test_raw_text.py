@@ -91,7 +91,8 @@ def test_a_run_resumes_with_the_weight_that_it_began_with(tiny_encoder, tmp_path
 def test_the_cards_call_scores_as_the_tagger_does_here(tiny_encoder, tmp_path):
     transformers = pytest.importorskip("transformers")
     # The pipeline takes the parts of these names for words of their own.
-    source, gold = (synthetic.spelled(size, seed=size, endings=["x-y", ".z", "-a"]) for size in (200, 60))
+    names = ("P-Q", "PER"), ("L.M", "LOC")
+    source, gold = (synthetic.spelled(size, seed=size, names=names, endings=[""]) for size in (200, 60))
     settings = runs.SETTINGS | {"epochs": 12, "model": tiny_encoder}
     differences = {}
     for weight in (0, None):
@@ -99,9 +100,9 @@ def test_the_cards_call_scores_as_the_tagger_does_here(tiny_encoder, tmp_path):
         result = jaxshift.evaluate([folder, f"pipeline:{folder}"], gold)
         differences[weight] = result.comparisons[0].difference
     assert (result.f1 > 0.9, differences[None] > -0.02, differences[0] < -0.3) == (True, True, True)
-    names = {"transformers": transformers, "THIS_FOLDER": str(folder / "model")}
-    exec(re.search(r"```python\n(.*?)```", (folder / "model/README.md").read_text(), re.DOTALL)[1], names)
-    tagged = names["ner"]([" ".join(sentence.tokens) for sentence in gold])
+    scope = {"transformers": transformers, "THIS_FOLDER": str(folder / "model")}
+    exec(re.search(r"```python\n(.*?)```", (folder / "model/README.md").read_text(), re.DOTALL)[1], scope)
+    tagged = scope["ner"]([" ".join(sentence.tokens) for sentence in gold])
     rows = [{"text": " ".join(own.tokens), "found": found} for own, found in zip(gold, tagged, strict=True)]
     assert jaxshift.evaluate(target=gold, predictions=rows).f1 == result.models[1].f1
 

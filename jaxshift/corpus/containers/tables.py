@@ -159,7 +159,7 @@ def named_rows(origin: Origin, grid: Iterator[tuple[int, Cells]], *, is_text: bo
 def _reader(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
     # The limit is one for the whole process, and by default less than a long document.
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-    return csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, **dialect)
+    return csv.reader((line + "\n" for line in lines), delimiter=delimiter, **{"skipinitialspace": True} | dialect)
 
 
 def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
@@ -247,11 +247,19 @@ def _uses_quotes(file: TextFile, delimiter: str) -> bool:
         return False
 
 
+def _is_spaced(file: TextFile, delimiter: str) -> bool:
+    """Returns whether cells were typed with spaces before them. Otherwise those are the text's, and offsets count them."""
+    lines, start = [line for line in file.head[:HEAD_ROWS] if line.strip()], f"(^|{re.escape(delimiter)}) +"
+    is_first_spaced = any(re.search(start, line) for line in lines[:1])
+    return is_first_spaced or any(re.search(f'{start}"(?!")', line) for line in lines)
+
+
 def _cells(file: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     quoting = csv.QUOTE_MINIMAL if _uses_quotes(file, delimiter) else csv.QUOTE_NONE
     # A stray space after a closing quotation mark would end the reading.
     lines = (line.rstrip(" ") if line.rstrip(" ").endswith('"') else line for line in file.lines())
-    reader, line = _reader(lines, delimiter, strict=True, quoting=quoting), 1
+    dialect = {"strict": True, "quoting": quoting, "skipinitialspace": _is_spaced(file, delimiter)}
+    reader, line = _reader(lines, delimiter, **dialect), 1
     try:
         for cells in reader:
             if line > 1 or not _EXCEL_HINT.fullmatch(file.head[0]):

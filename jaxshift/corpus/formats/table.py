@@ -157,9 +157,10 @@ def _read_words(rows: Rows, options: ReadOptions) -> Iterator[Sentence]:
     has_gaps = rows.has_gaps or not all(map(as_text, rows.values(columns.word)))
     is_unbroken = not (is_named or columns.position or has_gaps)
     if is_unbroken and len(rows.head) > MAX_UNBROKEN_ROWS:
+        has_others = set(rows.columns) - {columns.word, columns.tag}
+        other_fix = ", or name the column that numbers them with --sentence_column" if has_others else ""
         raise InputError(
-            "has a word a row, but nothing shows where sentences end. Name the column that numbers them with "
-            "--sentence_column, or put an empty row after each."
+            f"has a word a row, but nothing shows where sentences end. Put an empty row after each{other_fix}."
         )
     if is_unbroken:
         rows.origin.note("Nothing shows where sentences end, so none does; --sentence_column names a column that does.")
