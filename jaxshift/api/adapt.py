@@ -11,6 +11,7 @@ from jaxshift.advice.next_steps import command_line
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
 from jaxshift.api.corpora import as_corpus, listed
+from jaxshift.api.output_paths import declaring_outputs
 from jaxshift.api.taggers import as_predictor
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.errors import InputError
@@ -45,6 +46,7 @@ def _as_teacher(teacher: Any, dtype: str, caching: arguments.Caching) -> Corpus 
 
 
 @option.documented(arguments.Adapt)
+@declaring_outputs
 def adapt(
     model: ModelLike | None = None,
     source: CorpusLike | None = None,

@@ -10,6 +10,7 @@ from jaxshift.advice.options import AuditOptions
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
 from jaxshift.api.corpora import as_corpus, listed, sample_of
+from jaxshift.api.output_paths import declaring_outputs
 from jaxshift.api.taggers import as_predictor, listed_models
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.reading import CorpusStream
@@ -37,6 +38,7 @@ def audit(model: Any = None, *, plan: PathLike, labelled: CorpusLike, **options:
 @overload
 def audit(model: Any = None, target: CorpusLike | None = None, *, output: PathLike, **options: Any) -> "AuditPlan": ...
 @option.documented(arguments.Audit)  # type: ignore[misc]
+@declaring_outputs
 def audit(
     model: ModelLike | Sequence[ModelLike] | None = None,
     target: CorpusLike | None = None,

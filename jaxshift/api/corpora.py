@@ -10,6 +10,7 @@ from jaxshift import option
 from jaxshift.advice.options import SampleOptions
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike
+from jaxshift.api.output_paths import declaring_outputs
 from jaxshift.corpus import catalog, fetching, sampling
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.locations import Several
@@ -57,6 +58,7 @@ def inspect(input: CorpusLike) -> CorpusSummary:
 
 
 @option.documented(arguments.Convert)
+@declaring_outputs
 def convert(
     input: CorpusLike, output: PathLike, *, to: str | None = None, dedup: bool = False, overwrite: bool = False
 ) -> CorpusSummary:

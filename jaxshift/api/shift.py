@@ -8,6 +8,7 @@ from jaxshift.advice.options import MonitorOptions, SampleOptions
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
 from jaxshift.api.corpora import as_corpus, named_corpora, sample_of
+from jaxshift.api.output_paths import declaring_outputs
 from jaxshift.api.taggers import as_predictor
 from jaxshift.corpus import sampling
 from jaxshift.errors import InputError
@@ -137,6 +138,7 @@ def rank(
 
 
 @option.documented(arguments.Monitor)
+@declaring_outputs
 def monitor(
     source: CorpusLike,
     target: CorpusLike,

@@ -9,6 +9,7 @@ from jaxshift import option
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike, ModelLike
 from jaxshift.api.corpora import as_corpus, as_stream
+from jaxshift.api.output_paths import declaring_outputs
 from jaxshift.corpus.blocks import parse_blocks
 from jaxshift.corpus.corpus import Corpus
 from jaxshift.corpus.options import Column
@@ -54,6 +55,7 @@ def tag(model: ModelLike, input: CorpusLike, output: None = None, **options: Any
 @overload
 def tag(model: ModelLike, input: CorpusLike, output: PathLike, **options: Any) -> CorpusSummary: ...
 @option.documented(arguments.Tag)  # type: ignore[misc]
+@declaring_outputs
 def tag(
     model: ModelLike,
     input: CorpusLike,

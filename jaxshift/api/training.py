@@ -10,6 +10,7 @@ from jaxshift.adaptation.options import RetokenizeOptions
 from jaxshift.api import arguments
 from jaxshift.api.arguments import CorpusLike
 from jaxshift.api.corpora import as_corpus
+from jaxshift.api.output_paths import declaring_outputs
 from jaxshift.corpus.writing import output_format, write_sentences
 from jaxshift.errors import InputError
 from jaxshift.files import PathLike, refuse_existing
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 
 @option.documented(arguments.Train)
+@declaring_outputs
 def train(
     source: CorpusLike,
     *,
@@ -79,6 +81,7 @@ def train(
 
 
 @option.documented(arguments.Retokenize)
+@declaring_outputs
 def retokenize(
     source: CorpusLike,
     target: CorpusLike | None = None,

@@ -13,6 +13,7 @@ from jaxshift import option
 from jaxshift.corpus import catalog
 from jaxshift.errors import InputError, plural
 from jaxshift.files import PathLike, to_path
+from jaxshift.files.outputs import without_outputs
 
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]es?|copying|notice|citation|attribution|references)(\.(md|txt|rst|cff))?"
@@ -110,7 +111,9 @@ def _files_of(argument: str, data_dir: PathLike | None, notes: list[str]) -> tup
         raise InputError(f"{argument}: cannot be listed ({error}). Check its rights; buckets need gcsfs.") from error
     if in_catalog:
         files = catalog.chosen_files(argument.removeprefix("corpus:"), files)
-    elif any(file.name.endswith("gold_conll") for file in files):
+    else:
+        files = without_outputs(argument, files, notes)
+    if not in_catalog and any(file.name.endswith("gold_conll") for file in files):
         # OntoNotes has each document again without its words, and again with a parser's labels.
         twins = {file for file in files if file.name.endswith(("_skel", "auto_conll"))}
         skipped += sorted(file.name for file in twins)

@@ -137,3 +137,18 @@ def test_a_name_that_is_taken_during_the_writing_is_not_replaced(tmp_path, monke
         write_whole(tmp_path / "out", chunks(), overwrite=False)
     assert (tmp_path / "out").read_text() == "theirs"
     assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["ours", "theirs"]
+
+
+@pytest.mark.parametrize("input", ["in", "in/*", "in/**/*.*", "link"])
+@pytest.mark.parametrize("through", ["command", "function"])
+def test_an_output_inside_the_input_is_not_read_back(input, through, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
+    (tmp_path / "link").symlink_to("in")
+    (tmp_path / "in/a.txt").write_text("Mara left. Oslo waits.\n")
+    for _ in range(2):
+        if through == "command":
+            said = cli("convert", f"--input={input}", "--output=in/out.jsonl", "--overwrite")[1]
+        else:
+            said = " ".join(jaxshift.convert(input, "in/out.jsonl", overwrite=True).notes)
+        assert (len(jaxshift.read("in/out.jsonl")), "is an output of this command" in said) == (2, True)
