@@ -63,7 +63,7 @@ def _is_a(value: object, package: str, name: str) -> bool:
 def load_predictor(
     model: Any, options: RunOptions, *, cache: bool = True, cache_dir: PathLike | None = None
 ) -> Predictor:
-    """Takes a name, perhaps with a prefix, a folder, a `Predictor`, a function, or spaCy's or transformers' pipeline."""
+    """Takes any name, a folder, a `Predictor`, a function, or spaCy's or transformers' pipeline."""
     if isinstance(model, Predictor):
         if options != RunOptions():
             raise InputError(

@@ -248,7 +248,7 @@ def _uses_quotes(file: TextFile, delimiter: str) -> bool:
 
 
 def _is_spaced(file: TextFile, delimiter: str) -> bool:
-    """Returns whether cells were typed with spaces before them. Otherwise those are the text's, and offsets count them."""
+    """Returns whether cells were typed with spaces before them. Otherwise offsets count such spaces."""
     lines, start = [line for line in file.head[:HEAD_ROWS] if line.strip()], f"(^|{re.escape(delimiter)}) +"
     is_first_spaced = any(re.search(start, line) for line in lines[:1])
     return is_first_spaced or any(re.search(f'{start}"(?!")', line) for line in lines)
