@@ -109,6 +109,15 @@ def test_a_state_of_version_1_goes_on_and_a_damaged_line_is_named(cli, tmp_path)
     assert "history.jsonl:2: is damaged" in cli(*command)[2]
 
 
+def test_a_history_of_version_2_goes_on_with_its_taggers_figures(tmp_path):
+    state = shutil.copytree(ROOT / "tests/fixtures/stored/monitor-v2", tmp_path / "state")
+    stored = json.loads((state / "history.jsonl").read_text())
+    source, text = rigged.corpus(200, 0.9, name="source"), rigged.corpus(100, 0.9, seed=2)
+    result = jaxshift.monitor(source, text, state, model=rigged.Rigged(), **WORDS)
+    old, new = json.loads(json.dumps(result.to_dict()))["history"]
+    assert ({"version": 2} | old, new["number"]) == (stored, 2)
+
+
 @pytest.mark.parametrize(("first", "later"), [("float32", "bfloat16"), ("bfloat16", "float32")])
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_state_goes_on_in_the_precision_that_it_began_with(

@@ -49,6 +49,14 @@ def test_a_tagger_loads_and_saves_whole(name):
     np.testing.assert_equal(new, old)
 
 
+def test_a_tagger_knows_its_training_sentences_by_their_stored_digests():
+    assert not jaxshift.load_tagger("run").training.sentences
+    shutil.copy(STORED.parent / "training_sentences.v1.bin", "run/model")
+    record = jaxshift.load_tagger("run").training
+    assert all(map(record.has_seen, jaxshift.read("train.conll")))
+    assert not record.has_seen(jaxshift.Sentence(["Never", "seen"]))
+
+
 def test_a_finished_run_is_not_trained_again(cli):
     weights = pathlib.Path("run/model/model.safetensors")
     before = weights.read_bytes(), results.json_lines("run/metrics.jsonl")

@@ -19,6 +19,8 @@ _TONES: Mapping[str, Tone] = {BETTER: "good", WORSE: "bad", UNDECIDED: "unsure"}
 
 def _score_table(title: str, column: str, rows: Sequence[tuple[str, Scores]], level: float) -> Table:
     def row(name: str, scores: Scores) -> list[Cell]:
+        if not scores.num_gold and not scores.num_predicted:
+            return [name, "", "", "", "0", "0"]
         figures = (f"{value:.3f}" for value in (scores.precision, scores.recall))
         return [
             name,
@@ -87,7 +89,12 @@ def _verdict(comparison: PairedComparison) -> Headline:
     """Names any type that got worse in the answer itself, since a better total can hide one."""
     answer, tone = comparison.verdict.capitalize(), _TONES[comparison.verdict]
     if comparison.worse_types and comparison.verdict != WORSE:
-        answer, tone = f"{answer} overall, but worse on {', '.join(comparison.worse_types)}", "unsure"
+        worse, tone = ", ".join(comparison.worse_types), "unsure"
+        answer = (
+            f"Better overall, but worse on {worse}"
+            if comparison.verdict == BETTER
+            else f"{answer}; F1 fell for {worse}"
+        )
     return Headline(f"{answer}.", f"{comparison.model} against {comparison.baseline}: F1 {_signed(comparison)}.", tone)
 
 

@@ -83,8 +83,8 @@ def _tagger_table(figures: TaggerFigures | None) -> Table:
 
 
 def _changes(result: Monitoring) -> Table:
-    words = [f"{side.capitalize()} of: {'  '.join(own)}" for side, own in (result.quotes or {}).items() if own]
-    return Table("What changed", ["what changed"], [[line] for line in (*result.batch.changes, *words)])
+    words = [f"{side.capitalize()} of: {' · '.join(own)}" for side, own in (result.quotes or {}).items() if own]
+    return Table("What changed", (), [[line] for line in (*result.batch.changes, *words)])
 
 
 def _history_row(batch: Batch, tests: Sequence[str]) -> list[Cell]:
