@@ -25,7 +25,7 @@ from launch import binary
 _MODELS = flags.DEFINE_list("models", ["dslim/distilbert-NER"], "Taggers of CoNLL's types; NAME=MODEL names one.")
 _OUTPUT = flags.DEFINE_string("output", "experiments/results/pipelines.json", "The file of results.")
 
-_TEXTS = {"tweets": ("twitter/dev", 500), "news": ("pud_en", 300)}
+_TEXTS = {"tweets": ("twitter/dev", 1000), "news": ("pud_en", 300)}
 _STRATEGIES = ("simple", "first", "average", "max")
 
 

@@ -1,4 +1,4 @@
-"""CoNLL-U, bracketed columns, brat and i2b2."""
+"""CoNLL-U, bracketed columns, brat, PubTator and i2b2."""
 
 import pytest
 
@@ -146,6 +146,12 @@ def test_brat_that_does_not_fit_its_text(tmp_path):
 
 I2B2 = """<ROOT>\n<RECORD ID="7">\n<TEXT>\n<PHI TYPE="PER">Zo&#235; Quill</PHI> flew to <PHI TYPE="LOC">Oslo</PHI> .
 Fans of <PHI TYPE="ORG">NA</PHI> , cheered .\n</TEXT>\n</RECORD>\n</ROOT>\n"""
+
+
+@pytest.mark.parametrize(("spaces", "start"), [("", 11), ("  ", 11), ("  ", 13)])
+def test_pubtators_offsets_may_count_spaces_after_the_title_or_not(read_text, spaces, start):
+    corpus = read_text(f"7|t|Mara left.{spaces}\n7|a|Oslo froze.\n7\t{start}\t{start + 4}\tOslo\tLOC\n")
+    assert [own.name(span) for own in corpus for span in own.spans] == ["Oslo"]
 
 
 def test_i2b2_is_read_past_a_mismatched_tag(read_text):

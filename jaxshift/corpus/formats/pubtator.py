@@ -57,11 +57,19 @@ def _documents(file: TextFile) -> Iterator[_Document]:
     yield from [document] if document else ()
 
 
+def _passages(document: _Document) -> list[str]:
+    """Leaves out spaces at the ends of lines, unless the offsets count them."""
+    stripped = [passage.rstrip() for passage in document.passages]
+    text = " ".join(stripped)
+    return stripped if all(fits(text, own) for own in document.mentions.values()) else document.passages
+
+
 def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
     """Yields the sentences. A file without any mention is unlabelled."""
     labelled, aligner = any(map(_MENTION.fullmatch, file.lines())), Aligner(file, options)
     for document in _documents(file):
-        text, mentions = " ".join(document.passages), document.mentions
+        passages, mentions = _passages(document), document.mentions
+        text = " ".join(passages)
         for number, mention in mentions.items():
             # Published files write a space in a name where the text has a quotation mark.
             if is_same_name(mention.quoted or "", found := text[mention.start : mention.end]):
@@ -71,7 +79,7 @@ def read(file: TextFile, options: ReadOptions) -> Iterator[Sentence]:
         except InputError as error:
             raise file.error(str(error), next(at for at, one in mentions.items() if not fits(text, one))) from None
         starts, position = [], 0
-        for passage in document.passages:
+        for passage in passages:
             starts += [position + start for start, _ in segmentation.sentence_ranges(passage, options.language)]
             position += len(passage) + 1
         yield from aligner.sentences(
