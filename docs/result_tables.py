@@ -10,7 +10,7 @@ PAGE = pathlib.Path(__file__).with_name("measurements.md")
 _RESULTS = PAGE.parents[1] / "experiments" / "results"
 _TABLE = re.compile(r"<!-- table: (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 _TESTS = ("words", "labels", "embeddings")
-_TAGGERS = ("dslim/bert-base-NER", "ours")
+_TAGGERS = {"dslim/bert-base-NER": "BERT", "dslim/distilbert-NER": "DistilBERT", "en_core_web_sm": "spaCy"}
 # A table's headings, and then its rows.
 Rows = Iterator[list[str]]
 
@@ -38,7 +38,11 @@ def _false_alarms() -> Rows:
         "halves, hidden, rotation": "Halves, without ids, `--resampling=rotation` †",
         "a twentieth against the rest, marked": "A twentieth against the rest, with ids †",
         "a twentieth against the rest, hidden": "A twentieth against the rest, without ids †",
+        "halves, marked, every tenth twice": "Halves, with ids, every tenth document twice †",
+        "lines, every tenth twice": "300 lines a side, every tenth twice",
+        "lines, six templates a side": "The same lines, and six other templates a side, 20 times each",
         "five documents a side, hidden": "Five documents a side, without ids",
+        "lines, a flood in the target": "*A real shift*: in the target, one template 80 times",
     }.items():
         yield [title, *rates(condition, *_TESTS, "overall")]
     yield ["Halves, the textbook χ² test", *rates("halves, marked", "textbook words", "textbook labels"), "", ""]
@@ -58,35 +62,39 @@ def _power() -> Rows:
 
 
 def _estimates() -> Rows:
-    stored = _stored("estimates")
-    targets = [name.removeprefix("ours on ") for name in stored if name.startswith("ours on ")]
+    stored, prefix = _stored("estimates"), f"{next(iter(_TAGGERS))} on "
+    targets = [name.removeprefix(prefix) for name in stored if name.startswith(prefix)]
 
     def cells(target: str) -> list[str]:
         rows = [stored[f"{tagger} on {target}"] for tagger in _TAGGERS]
-        return [target, *(_points([row["true"]["all"], row["model"]["all"][0]]) for row in rows)]
+        estimates = (row.get("both", row["agreement"])["all"][0] for row in rows)
+        return [target, *(_points([row["true"]["all"], f1]) for row, f1 in zip(rows, estimates, strict=True))]
 
-    yield ["Target", "dslim", "Ours"] * 2
+    yield ["Target", *_TAGGERS.values()] * 2
     half = len(targets) // 2
     for left, right in zip(targets[:half], targets[half:], strict=True):
         yield [*cells(left), *cells(right)]
 
 
 def _estimate_errors() -> Rows:
-    summary = _stored("estimates")["summary"]
-    yield ["", "dslim: error", "Interval holds", "Ours: error", "Interval holds"]
+    summaries = [_stored("estimates")["summary"][tagger] for tagger in _TAGGERS]
+
+    def cell(row: dict[str, Any]) -> str:
+        errors = _points([row["mean_error"], row["mean_error_under_the_same_rules"]], ".1f")
+        return f"{errors}; {row['num_covered']} of {row['num_cases']}, {_points([row['mean_width']])} wide"
+
+    yield ["Evidence", *_TAGGERS.values()]
     for kind, title in {
-        "model": "The twelve development targets",
+        "both": "Confidence and agreement",
+        "agreement": "Agreement alone",
+        "trained on the source": "The same with `--reference=train`",
+        "model": "Confidence alone",
         "predictions": "The same from `--predictions`",
-        "by type": "The same by type",
-        "unseen targets": "The four held-out targets",
+        "by type": "All that there is, by type",
+        "unseen targets": "All that there is, on the four held-out targets",
     }.items():
-        cells = [title]
-        for row in (summary[tagger][kind] for tagger in _TAGGERS):
-            cells.append(_points([row["mean_error"], row["mean_error_under_the_same_rules"]], ".1f"))
-            cells.append(f"{row['num_covered']} of {row['num_cases']}, {_points([row['mean_width']])} wide")
-        yield cells
-    dslim, ours = (_points([summary[tagger]["assuming no drop"]], ".1f") for tagger in _TAGGERS)
-    yield ["The twelve, assuming no drop", dslim, "", ours, ""]
+        yield [title, *(cell(own[kind]) if kind in own else "" for own in summaries)]
+    yield ["None: assuming no drop", *(_points([own["assuming no drop"]], ".1f") for own in summaries)]
 
 
 def _audits() -> Rows:
@@ -124,7 +132,11 @@ def _rank() -> Rows:
 def _monitor() -> Rows:
     stored = _stored("monitoring")
     yield ["Runs", "Result"]
-    for prefix, title in (("news, ", "with document ids"), ("unmarked news, ", "without ids")):
+    for prefix, title in {
+        "news, ": "with document ids",
+        "unmarked news, ": "without ids",
+        "repeated news, ": "with ids, copies and templates",
+    }.items():
         rows = [row for name, row in stored.items() if name.startswith(prefix)]
         total = {key: sum(row[key] for row in rows) for key in rows[0]}
         alarms = f"{total['num_runs_that_alarm']} of {total['num_runs']} ever alarm"
@@ -145,6 +157,40 @@ def _taggers() -> Rows:
         str(stored["trained, beside PyTorch"]["num_different"]),
     ]
     yield ["`dslim/bert-base-NER`", _points([published["f1"]], ".1f"), "", str(published["num_different"])]
+
+
+def _encoders() -> Rows:
+    stored = _stored("encoders")
+    yield ["Encoder", "F1: conll2003 / twitter / ewt", "Words a second: training / tagging", "Tagged otherwise"]
+    for model in (name.removesuffix(", trained") for name in stored if name.endswith(", trained")):
+        speed, beside = stored[f"{model}, speed"], stored[f"{model}, beside PyTorch"]
+        yield [
+            f"`{model}`",
+            _points((stored[f"{model}, {target}"]["f1"] for target in ("conll2003", "twitter", "ewt")), ".1f"),
+            " / ".join(f"{speed[f'{job}_words_per_second']:,.0f}" for job in ("training", "tagging")),
+            f"{beside['num_different']} of {beside['num_words']:,}",
+        ]
+
+
+def _windows() -> Rows:
+    rows = {name.partition(", ")[2]: row for name, row in _stored("windows").items()}
+
+    def cell(name: str) -> str:
+        return _points((rows[name][text]["f1"] for text in ("articles", "line")), ".1f")
+
+    yield ["`--max_length`", "Cut at sentence ends", "Cut anywhere"]
+    for length in ("128", "256", "512"):
+        yield [length, cell(f"{length}, sentence ends"), cell(f"{length}, anywhere")]
+    yield ["A sentence at a time", cell("the corpus's own sentences"), ""]
+
+
+def _pipelines() -> Rows:
+    strategies = "first", "simple", "average", "max"
+    yield ["Tagger and text", "Entities", "Here: argmax", "Viterbi", *(f'`"{own}"`' for own in strategies)]
+    for name, row in _stored("pipelines").items():
+        f1 = {way: _points([score], ".1f") for way, score in row["f1"].items()}
+        f1[row["card"]] = f"**{f1[row['card']]}**"
+        yield [name, str(row["num_gold"]), *(f1[way] for way in ("argmax", "viterbi", *strategies))]
 
 
 def _xpiece() -> Rows:
@@ -183,6 +229,9 @@ TABLES = {
     "rank": _rank,
     "monitor": _monitor,
     "taggers": _taggers,
+    "encoders": _encoders,
+    "windows": _windows,
+    "pipelines": _pipelines,
     "xpiece": _xpiece,
     "tokenizers": _tokenizers,
 }

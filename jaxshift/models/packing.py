@@ -40,7 +40,8 @@ def _word_ranges(starts: Sequence[int], room: int, sentence_starts: Sequence[int
         nearest = min(near, key=lambda own: abs(starts[own] - starts[word]), default=word)
         return nearest if abs(starts[nearest] - starts[word]) <= room / 4 else word
 
-    ranges, first, end = [], 0, 0
+    ranges: list[tuple[int, int]] = []
+    first, end = 0, 0
     while True:
         furthest = bisect.bisect_right(starts, starts[first] + room) - 1
         if furthest == len(starts) - 1:

@@ -159,7 +159,8 @@ def named_rows(origin: Origin, grid: Iterator[tuple[int, Cells]], *, is_text: bo
 def _reader(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
     # The limit is one for the whole process, and by default less than a long document.
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-    return csv.reader((line + "\n" for line in lines), delimiter=delimiter, **{"skipinitialspace": True} | dialect)
+    dialect.setdefault("skipinitialspace", True)
+    return csv.reader((line + "\n" for line in lines), delimiter=delimiter, **dialect)
 
 
 def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
