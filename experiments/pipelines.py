@@ -15,6 +15,7 @@ import jaxshift
 from experiments.advice_targets import LABEL_MAP, TYPES
 from experiments.records import Records
 from experiments.remembering_tagger import named_models
+from experiments.treebanks import with_written_text
 from jaxshift import Corpus, Sentence
 from jaxshift.corpus.sentence import find_tokens
 from jaxshift.corpus.type_names import onto_types
@@ -36,9 +37,13 @@ def _typed(sentence: Sentence) -> Sentence:
 
 
 def _raw(name: str, num_sentences: int) -> Corpus:
-    corpus = jaxshift.read(f"corpus:{name}").sample(num_sentences)
-    corpus = corpus.rename_types(onto_types(corpus.entities or (), TYPES, LABEL_MAP))
-    return Corpus([own if own.text and find_tokens(own.tokens, own.text) else _typed(own) for own in corpus])
+    corpus = jaxshift.read(f"corpus:{name}")
+    if name == "pud_en":
+        written = ((own, find_tokens(own.tokens, own.text or "")) for own in with_written_text(corpus))
+        corpus = Corpus([dataclasses.replace(own, offsets=offsets) for own, offsets in written if offsets])
+    else:
+        corpus = Corpus(list(map(_typed, corpus)))
+    return corpus.rename_types(onto_types(corpus.entities or (), TYPES, LABEL_MAP)).sample(num_sentences)
 
 
 def _measure(model: str, gold: Corpus) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import shlex
 import pytest
 
 import jaxshift
+from experiments.treebanks import with_written_text
 from jaxshift import Corpus
 from jaxshift.corpus.digests import digest
 from jaxshift.scoring.alignment import transfer_spans
@@ -34,14 +35,15 @@ def test_two_rounds_give_a_better_tagger_and_a_fair_measure_of_it(
     hub_model(START)
     monkeypatch.chdir(tmp_path)
     # A ticket that the reader splits otherwise than the treebank would have no labels to give.
-    treebank = jaxshift.read("corpus:ewt/dev", data_dir=data_dir)
+    treebank = with_written_text(jaxshift.read("corpus:ewt/dev", data_dir=data_dir))
     usable = [
         own for own in treebank if [digest(s.tokens) for s in Corpus.from_texts(own.text)] == [digest(own.tokens)]
     ]
     gold, tickets = {digest(own.tokens): own for own in usable}, Corpus(usable).dedup().sample(600)
     for name, rows in (("tickets", tickets.select(n for n in range(600) if n % 6)), ("today", tickets[::6])):
         with open(f"{name}.csv", "w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([["channel", "text"], *([own.document.split("-")[0], own.text] for own in rows)])
+            cells = (["mail" if int(own.document) % 2 else "chat", own.text] for own in rows)
+            csv.writer(file).writerows([["channel", "text"], *cells])
     # A real second encoder would take a quarter of an hour. The guard rules this one out.
     smaller = {"adapt": ["--max_words=4000", f"--new_encoder={tiny_encoder}"], "monitor": [f"--encoder={tiny_encoder}"]}
 
