@@ -7,6 +7,7 @@ import shutil
 import jax
 import numpy as np
 import pytest
+import sentencepiece
 from flax import nnx
 
 import jaxshift
@@ -204,7 +205,6 @@ def test_a_method_that_needs_wordpiece_says_so(tmp_path, method):
 
 
 def test_a_deberta_with_only_its_sentencepiece_model(tmp_path):
-    sentencepiece = pytest.importorskip("sentencepiece")
     news, folder = jaxshift.read("demo:news"), tmp_path / "base"
     random_model(folder, "deberta-v2", vocab_size=310, pad_token_id=0)
     (folder / "tokenizer.json").unlink()

@@ -19,7 +19,8 @@ def test_names_and_arguments(stored):
 
 def test_the_attributes_of_results(stored):
     # The toy's likely misses are no longer shown. They are of one class with its doubtful entities.
-    released = {name.replace("['missed'][0]", "['doubtful'][0]") for name in pinned("result_attributes")}
+    old, new = (f"estimate.quotes['{kind}'][0]" for kind in ("missed", "doubtful"))
+    released = {name.replace(old, new) for name in pinned("result_attributes")}
     assert released - set(interface.result_attributes()) == set()
 
 
