@@ -18,6 +18,8 @@ import jaxshift
 from experiments import repeats
 from experiments.records import Records
 from jaxshift import Corpus, Sentence
+from jaxshift.shift.options import CompareOptions
+from jaxshift.shift.pair import Pair, prepare_and_embed
 from launch import binary
 
 _CORPORA = flags.DEFINE_list("corpora", "corpus:wikigold,corpus:conll2003,corpus:gum/genres", "Corpora with documents.")
@@ -111,21 +113,23 @@ def _measure(corpus: Corpus, condition: Condition, encoder: jaxshift.models.Sent
     schemes: collections.Counter[str | None] = collections.Counter()
     for run in range(_NUM_RUNS.value):
         source, target = random_split(documents, templates, condition, np.random.default_rng(run))
-        result = jaxshift.compare(
-            source,
-            target,
-            encoder=encoder,
+        options = CompareOptions(
             max_sentences=condition.max_sentences,
             resampling=condition.resampling,
             num_resamples=_NUM_RESAMPLES,
             seed=run,
         )
-        schemes[result.resampling] += 1
-        for name, test in result.tests.items():
+        # `compare` would also describe what differs, which takes a third of its time.
+        pair = Pair(
+            *prepare_and_embed([source, target], options, encoder, True, None), options, with_paper_statistics=False
+        )
+        tests, shifted, _ = pair.verdict()
+        schemes[pair.resampling] += 1
+        for name, test in tests.items():
             alarms[name] += test.pvalue <= _ALPHA
             distances[name].append(test.distance)
-        alarms["overall"] += result.shifted is True
-        alarms["cannot tell"] += result.shifted is None
+        alarms["overall"] += shifted is True
+        alarms["cannot tell"] += shifted is None
         words = (collections.Counter(token for row in side for token in row.tokens) for side in (source, target))
         alarms["textbook words"] += bool(_textbook_pvalue(next(words), next(words), 5) <= _ALPHA)
         if source.entities and target.entities:

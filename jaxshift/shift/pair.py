@@ -73,6 +73,10 @@ class Pair:
         return {name: reason for name, reason in reasons.items() if reason}
 
     @property
+    def resampling(self) -> str:
+        return self._test_units.scheme
+
+    @property
     def num_splits(self) -> int:
         """The number of distinct permutations of the units, which bounds how small a p-value can be."""
         return num_splits(*self._test_units.sizes)
@@ -97,10 +101,13 @@ class Pair:
             self._tests[name] = self._run_test(name)
         return self._tests[name]
 
-    def compare(self) -> Comparison:
-        """Returns the result of every test that was asked for and can run."""
+    def verdict(self) -> tuple[dict[str, ShiftTest], bool | None, str]:
+        """Returns every test that was asked for and can run, whether they find a shift, and a sentence that says so."""
         tests = {name: self.test(name) for name in TESTS if name not in self.skipped}
-        shifted, sentence = verdict.overall(tests, self.skipped, self._options)
+        return tests, *verdict.overall(tests, self.skipped, self._options)
+
+    def compare(self) -> Comparison:
+        tests, shifted, sentence = self.verdict()
         encoder = self._source.encoder if "embeddings" in tests else None
         has_types = all(matrix.totals.any() for matrix in self._written_types)
         source, target = self._written.values()
@@ -113,7 +120,7 @@ class Pair:
             target=self._target.corpus.name or "target",
             shifted=shifted,
             verdict=sentence,
-            resampling=self._test_units.scheme if tests else None,
+            resampling=self.resampling if tests else None,
             tests=tests,
             skipped=self.skipped,
             label_map={old: new or "O" for old, new in self._type_names.items() if old != new and has_types},
