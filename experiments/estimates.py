@@ -27,7 +27,7 @@ from jaxshift.advice.estimation import LEVEL, MARGINS, Estimator, Margins
 from jaxshift.advice.evidence import Evidence
 from jaxshift.advice.options import SampleOptions
 from jaxshift.advice.predictions import ScoredPrediction
-from jaxshift.advice.reference import Reference
+from jaxshift.advice.reference import EXPONENT, Reference, corrected
 from jaxshift.corpus import sampling
 from jaxshift.models.loading import load_predictor, names_spacy
 from jaxshift.models.options import RunOptions
@@ -36,6 +36,7 @@ from launch import binary
 _NUM_SENTENCES = 300
 _FEWEST_OF_A_TYPE = 20
 _TRAINED = "trained on the source"
+_EXPONENTS = np.linspace(1, 2, 21).tolist()
 Row = dict[str, Any]
 
 
@@ -101,6 +102,28 @@ def _summary(cases: Sequence[tuple[Any, ...]], model: str, names: Sequence[str])
     }
 
 
+def _with_exponent(row: Row, exponent: float) -> float:
+    """Returns the error that the estimate from all the evidence would have with another exponent."""
+    agreement, source_f1 = row["agreement"]["all"][0], row["source_f1"]
+    signals = [corrected(agreement, source_f1, exponent / EXPONENT), *row.get("model", {}).get("all", ())[:1]]
+    return abs(np.mean(signals) - row["true"]["all"])
+
+
+def _left_out(rows: Mapping[tuple[str, str], Row], model: str) -> Row:
+    """Judges each target with the exponent that fits the other families best."""
+
+    def fitted(without: str) -> float:
+        names = [name for name in TARGETS if name not in OTHER_RULES and family(name) != without]
+        others = [row for (_, name), row in rows.items() if name in names]
+        return min(_EXPONENTS, key=lambda exponent: sum(_with_exponent(row, exponent) for row in others))
+
+    errors = {name: _with_exponent(rows[model, name], fitted(family(name))) for name in TARGETS}
+    return {
+        "mean_error": np.mean(list(errors.values())),
+        "mean_error_under_the_same_rules": np.mean([errors[name] for name in TARGETS if name not in OTHER_RULES]),
+    }
+
+
 def _judged(rows: Mapping[tuple[str, str], Row], models: Sequence[str]) -> Row:
     found: Row = {"margins": {kind: [_margin(_cases(rows, kind, b)) for b in (False, True)] for kind in MARGINS}}
     for model in models:
@@ -109,6 +132,7 @@ def _judged(rows: Mapping[tuple[str, str], Row], models: Sequence[str]) -> Row:
         drops = [abs(rows[model, name]["source_f1"] - rows[model, name]["true"]["all"]) for name in TARGETS]
         found[model] = {kind: _summary(_cases(rows, kind, False), model, TARGETS) for kind in kinds} | {
             "assuming no drop": np.mean(drops),
+            "exponent from other families": _left_out(rows, model),
             "by type": _summary(_cases(rows, best, True), model, TARGETS),
             "unseen targets": _summary(_cases(rows, best, False), model, UNSEEN),
         }

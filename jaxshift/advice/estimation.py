@@ -18,7 +18,7 @@ from jaxshift.advice.evidence import Evidence
 from jaxshift.advice.next_steps import GOOD, command_line, decide
 from jaxshift.advice.options import SampleOptions
 from jaxshift.advice.predictions import ScoredPrediction, with_types
-from jaxshift.advice.reference import Agreement, Spans
+from jaxshift.advice.reference import Agreement, Spans, corrected
 from jaxshift.corpus.sampling import Part
 from jaxshift.corpus.sentence import Sentence, Span, with_text
 from jaxshift.errors import InputError, plural
@@ -47,10 +47,10 @@ class Margins(NamedTuple):
 
 # For confidences from a model's tag probabilities, for a tool's own scores, for agreement alone, and for both signals.
 MARGINS = {
-    "model": Margins(0.09, 0.23),
-    "predictions": Margins(0.13, 0.26),
-    "agreement": Margins(0.13, 0.26),
-    "both": Margins(0.09, 0.23),
+    "model": Margins(0.16, 0.23),
+    "predictions": Margins(0.14, 0.23),
+    "agreement": Margins(0.13, 0.27),
+    "both": Margins(0.12, 0.22),
 }
 
 
@@ -215,6 +215,8 @@ class Estimator:
             for rows in (group.found, group.doubtful, group.misses)
         )
         by_signal = f1_of(np.sum([group.counts[name] for name in types], axis=0))
+        if self._agreement:
+            by_signal[-1] = corrected(by_signal[-1], self._source_f1)
         signals = [name for name, own in (("confidence", self._threshold), ("agreement", self._agreement)) if own]
         draws, varied = by_signal.mean(0), diversity(group.sentences, group.found, types)
         f1 = float(draws[0])

@@ -1,12 +1,13 @@
 """Agreement with a reference tagger, as evidence of F1 that needs no scores.
 
 The tagger is scored against the reference's entities as if those were true. Two taggers share some errors, so on the
-source that agreement exceeds the true F1, and the same excess is subtracted on the target.
+source that agreement exceeds the true F1, and the same excess is subtracted on the target. What is left is still too
+high where it is low, and is `corrected`.
 """
 
 import dataclasses
 from collections.abc import Collection, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float
@@ -19,6 +20,8 @@ from jaxshift.models.predictor import Predictor
 from jaxshift.scoring.metrics import entity_counts, f1_of
 
 Spans = Sequence[Sequence[Span]]
+# The estimate's one fitted constant. experiments/estimates.py also judges it with each family of targets left out.
+EXPONENT = 1.25
 
 
 class Reference(NamedTuple):
@@ -61,6 +64,11 @@ def run_reference(
         )
     spans = [prediction.spans for prediction in with_types(predictions, names)]
     return ReferenceOutput(predictor.name, dict(zip(unseen, spans, strict=False)), spans[len(unseen) :])
+
+
+def corrected(agreement: Any, source_f1: Any, exponent: float = EXPONENT) -> Any:
+    """Lowers an agreement by more, the further it is below the source's F1: on strange text, more errors are shared."""
+    return agreement * np.minimum(agreement / np.maximum(source_f1, np.finfo(float).eps), 1) ** (exponent - 1)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -37,7 +37,9 @@ def test_without_scores_it_is_the_agreement_less_the_errors_that_both_make_on_th
     result = jaxshift.estimate(Unscored(), SOURCE, TARGET, reference=REFERENCE)
     agreement = jaxshift.evaluate(Unscored(), REFERENCE.tag(TARGET), types=["PER", "LOC"]).f1
     assert (agreement, jaxshift.evaluate(Unscored(), TARGET).f1) == pytest.approx((0.65, 0.6), abs=0.002)
-    assert result.signals == {"agreement": result.f1} == {"agreement": pytest.approx(0.6, abs=0.002)}
+    assert (
+        result.signals == {"agreement": result.f1} == {"agreement": pytest.approx(0.9 * (0.6 / 0.9) ** 1.25, abs=0.002)}
+    )
     assert (result.threshold, result.reference, result.num_doubtful, result.num_missed) == (None, "reference", 140, 0)
 
 
@@ -56,7 +58,7 @@ def test_groups_get_their_own_part_of_the_references_output():
     target = Corpus([dataclasses.replace(s, meta={"channel": name}) for name, own in parts.items() for s in own])
     result = jaxshift.estimate(Unscored(), SOURCE, target, reference=REFERENCE, by="channel")
     assert {name: own.f1 for name, own in result.groups.items()} == pytest.approx(
-        {"chat": 0.35, "mail": 0.85}, abs=0.01
+        {"chat": 0.9 * (0.35 / 0.9) ** 1.25, "mail": 0.9 * (0.85 / 0.9) ** 1.25}, abs=0.01
     )
 
 
