@@ -1,6 +1,6 @@
 """Goes the whole way from an English tagger to German text: compares, estimates, adapts and audits.
 
-JAXSHIFT_DATA=DIR python -m experiments.german      # about 25 minutes of one CPU core
+JAXSHIFT_DATA=DIR python -m experiments.german      # about 20 minutes of one CPU core
 
 The target is UD's German PUD. Its labels serve only as the truth, and as the audit's corrections.
 """
@@ -27,7 +27,7 @@ _WORKDIR = flags.DEFINE_string("workdir", "build/german", "Holds the run, the au
 _OUTPUT = flags.DEFINE_string("output", "experiments/results/german.json", "The file of results.")
 
 _ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_MAX_WORDS, _NUM_SENTENCES = 60_000, 500
+_MAX_WORDS, _NUM_SENTENCES = 30_000, 500
 
 
 def _part(result: Any, *keys: str) -> dict[str, Any]:

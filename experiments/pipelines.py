@@ -1,6 +1,6 @@
 """Scores taggers on raw text: here, and as `transformers.pipeline` runs them with each aggregation strategy.
 
-JAXSHIFT_DATA=DIR python -m experiments.pipelines --models=NAME=FOLDER,...      # 3 minutes of a CPU core for each
+JAXSHIFT_DATA=DIR python -m experiments.pipelines --models=NAME=FOLDER,...      # 5 minutes of a CPU core for each
 
 The tweets are typed out again from their tokens. The news is UD's English PUD, which has its text as it was written.
 """
@@ -19,7 +19,7 @@ from experiments.treebanks import with_written_text
 from jaxshift import Corpus, Sentence
 from jaxshift.corpus.sentence import find_tokens
 from jaxshift.corpus.type_names import onto_types
-from jaxshift.models.external.pytorch import load_pipeline, pipeline_settings
+from jaxshift.models.external.pytorch import load_pipeline
 from jaxshift.training.raw_text import attached_words
 from launch import binary
 
@@ -66,7 +66,6 @@ def _measure(model: str, gold: Corpus) -> dict[str, Any]:
     result = jaxshift.evaluate(list(taggers.values()), gold, types=TYPES)
     return {
         "num_gold": result.num_gold,
-        "card": pipeline_settings(pipeline.tokenizer.backend_tokenizer)["aggregation_strategy"],
         "f1": {name: own.f1 for name, own in zip(taggers, result.models, strict=True)},
     }
 

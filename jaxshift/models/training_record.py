@@ -63,6 +63,11 @@ class TrainingRecord:
         fields = dataclasses.asdict(dataclasses.replace(self, sentences=frozenset()))
         return {name: value for name, value in fields.items() if name != "sentences"}
 
+    @property
+    def trains_subwords(self) -> bool:
+        """Whether a word's later subwords learnt to continue its tag."""
+        return bool(self.settings.get("subword_weight"))
+
     def has_seen(self, sentence: Sentence) -> bool:
         return digests.digest(sentence.tokens) in self.sentences
 
@@ -151,7 +156,7 @@ def card_files(
         parts.append(
             "The pipeline has no Viterbi decoding. `jaxshift evaluate --model=pipeline:THIS_FOLDER` scores it."
         )
-        if not (record and record.settings.get("subword_weight")):
+        if not (record and record.trains_subwords):
             parts.append("Its later subwords were not trained, so it may do much worse there on handles and links.")
     else:
         parts.append("Only jaxshift loads it. Its vocabulary.json lists every word of the text that it was trained on.")

@@ -157,5 +157,7 @@ class TransformerTagger(Tagger):
             "config.json": json.dumps(config, indent=2).encode(),
             "model.safetensors": safetensors.numpy.save(tensors, metadata={"format": "pt"}),
             **self.tokenizer.files(),
-            **training_record.card_files(self.types, self.training, pipeline=pipeline_settings(self.tokenizer.backend)),
+            **training_record.card_files(
+                self.types, self.training, pipeline=pipeline_settings(self.tokenizer.backend, self.training)
+            ),
         }

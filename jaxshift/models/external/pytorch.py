@@ -19,6 +19,7 @@ from jaxshift.models.hub import model_files
 from jaxshift.models.options import RunOptions
 from jaxshift.models.tag_scheme import TagScheme
 from jaxshift.models.tagger import Tagger
+from jaxshift.models.training_record import TrainingRecord
 
 PREFIX = "pipeline:"
 _BATCH_SIZE = 32
@@ -39,13 +40,14 @@ def _digest(model: Any) -> str:
     return digest.hexdigest()
 
 
-def pipeline_settings(tokenizer: Any) -> dict[str, Any]:
+def pipeline_settings(tokenizer: Any, record: TrainingRecord | None = None) -> dict[str, Any]:
     """Returns the settings under which a tagger does best in `transformers.pipeline`; see docs/measurements.md.
 
     Without WordPiece, the pipeline takes all between two spaces for one word, and `first` joins punctuation to names.
     """
     is_wordpiece = bool(getattr(tokenizer.model, "continuing_subword_prefix", None))
-    return {"aggregation_strategy": "first" if is_wordpiece else "simple", "stride": _WINDOW // 4}
+    by_word = "max" if record and record.trains_subwords else "first"
+    return {"aggregation_strategy": by_word if is_wordpiece else "simple", "stride": _WINDOW // 4}
 
 
 def load_pipeline(model: str) -> Any:
@@ -60,7 +62,7 @@ def load_pipeline(model: str) -> Any:
         raise InputError(f"{files.name}: is not a token classifier of transformers. Leave out `{PREFIX}`.")
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(files.name, trust_remote_code=False)
-        settings = pipeline_settings(tokenizer.backend_tokenizer)
+        settings = pipeline_settings(tokenizer.backend_tokenizer, TrainingRecord.read(files))
         return transformers.pipeline("ner", files.name, tokenizer=tokenizer, trust_remote_code=False, **settings)
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise InputError(f"{files.name}: transformers cannot load it: {str(error).splitlines()[0]}") from error
