@@ -81,6 +81,8 @@ def _estimate_errors() -> Rows:
 
     def cell(row: dict[str, Any]) -> str:
         errors = _points([row["mean_error"], row["mean_error_under_the_same_rules"]], ".1f")
+        if "num_covered" not in row:
+            return errors
         return f"{errors}; {row['num_covered']} of {row['num_cases']}, {_points([row['mean_width']])} wide"
 
     yield ["Evidence", *_TAGGERS.values()]
@@ -90,6 +92,7 @@ def _estimate_errors() -> Rows:
         "trained on the source": "The same with `--reference=train`",
         "model": "Confidence alone",
         "predictions": "The same from `--predictions`",
+        "exponent from other families": "All that there is, with the exponent fitted on other families",
         "by type": "All that there is, by type",
         "unseen targets": "All that there is, on the four held-out targets",
     }.items():
@@ -188,9 +191,8 @@ def _pipelines() -> Rows:
     strategies = "first", "simple", "average", "max"
     yield ["Tagger and text", "Entities", "Here: argmax", "Viterbi", *(f'`"{own}"`' for own in strategies)]
     for name, row in _stored("pipelines").items():
-        f1 = {way: _points([score], ".1f") for way, score in row["f1"].items()}
-        f1[row["card"]] = f"**{f1[row['card']]}**"
-        yield [name, str(row["num_gold"]), *(f1[way] for way in ("argmax", "viterbi", *strategies))]
+        scores = (_points([row["f1"][way]], ".1f") for way in ("argmax", "viterbi", *strategies))
+        yield [name, str(row["num_gold"]), *scores]
 
 
 def _xpiece() -> Rows:

@@ -35,9 +35,9 @@ SETTINGS = {"max_words": 12000, "learning_rate": 0.007}
 
 @pytest.fixture(scope="module")
 def start(tmp_path_factory, tiny_encoder):
-    """A tagger of the source, with type names of its own."""
+    """A tagger of the source, with type names of its own. Like one from the hub, it learnt first subwords only."""
     source = SOURCE.rename_types({"PER": "person", "LOC": "place"})
-    tagger = jaxshift.train(source, model=tiny_encoder, **runs.SETTINGS | {"epochs": 6})
+    tagger = jaxshift.train(source, model=tiny_encoder, subword_weight=0, **runs.SETTINGS | {"epochs": 6})
     tagger.save(folder := tmp_path_factory.mktemp("start"))
     return str(folder)
 
@@ -46,7 +46,9 @@ def start(tmp_path_factory, tiny_encoder):
 def encoder(tmp_path_factory):
     """Stands for a pretrained one: its features tell names apart, in either case. It has one more subword."""
     random = tiny_models.write_encoder(tmp_path_factory.mktemp("random"), seed=1, more_subwords=["zz"])
-    tagger = jaxshift.train(text(200, 11, NAMES + LOWER), model=random, **runs.SETTINGS | {"epochs": 6})
+    tagger = jaxshift.train(
+        text(200, 11, NAMES + LOWER), model=random, subword_weight=0, **runs.SETTINGS | {"epochs": 6}
+    )
     tagger.save(folder := tmp_path_factory.mktemp("better"))
     return str(folder)
 
@@ -215,11 +217,11 @@ def test_without_a_network_it_goes_on_with_the_encoder_at_hand(adapt, start, mon
 
     with monkeypatch.context() as patch:
         patch.setattr("jaxshift.adaptation.automatic.encoders.open_start", unreachable)
-        result = adapt(workdir=tmp_path)
+        result = adapt(workdir=tmp_path, max_words=24000)
     assert (result.chosen.startswith("noise"), any("Going on with" in own for own in result.warnings)) == (True, True)
     # Here the start misses names, so the entity penalty takes back some of what the noise gains.
     assert f1(result.tagger, TEST) > f1(start, TEST) + 0.1
-    assert adapt(workdir=tmp_path).candidates == result.candidates
+    assert adapt(workdir=tmp_path, max_words=24000).candidates == result.candidates
 
 
 @pytest.mark.slow
