@@ -1,6 +1,7 @@
 """Keeps out of an audit the sentences of earlier rounds, and those that a tagger was trained on."""
 
 import dataclasses
+import logging
 from collections.abc import Collection, Iterable, Mapping
 
 from jaxshift.advice.audit_plan import Plan
@@ -11,12 +12,14 @@ from jaxshift.errors import InputError, plural
 from jaxshift.models.predictor import Predictor
 
 _FEWEST_LEFT = 2
+_ASKED = "--exclude has"
+_logger = logging.getLogger(__name__)
 
 
 def exclusions(earlier: Iterable[Plan | Corpus], predictors: Iterable[Predictor]) -> dict[str, Collection[bytes]]:
     """Returns the digests of the sentences to leave out, under what completes "sentences that ..."."""
     rows = (row for own in earlier for row in (own.items if isinstance(own, Plan) else own))
-    found: dict[str, Collection[bytes]] = {"--exclude has": {digest(row.tokens) for row in rows}}
+    found: dict[str, Collection[bytes]] = {_ASKED: {digest(row.tokens) for row in rows}}
     return found | {f"{own.name} was trained on": own.training.sentences for own in predictors if own.training}
 
 
@@ -32,7 +35,11 @@ def without(sample: Sample, excluded: Mapping[str, Collection[bytes]]) -> Sample
         return sample
     if len(kept) < _FEWEST_LEFT:
         fix = "Give new text" if len(digests) == part.population else "Give new text, or raise --max_sentences"
-        raise InputError(f"{sample.name or 'The target'}: is used up by {', and '.join(causes)}. {fix}.")
+        finding = f"{sample.name or 'The target'}: is used up by {', and '.join(causes)}."
+        if excluded.get(_ASKED):
+            raise InputError(f"{finding} {fix}.")
+        _logger.warning("%s They stay in, so the scores will be too high. %s.", finding, fix)
+        return sample
     rest = Part(part.corpus.select(kept), round(part.population * len(kept) / len(digests)))
     note = f"Left out {', and '.join(causes)}. The scores will be for the rest of the target."
     return dataclasses.replace(sample, parts={group: rest}, notes=(*sample.notes, note))

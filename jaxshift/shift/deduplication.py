@@ -51,13 +51,13 @@ class _Groups:
     def floods(self, documents: Int[np.ndarray, " items"]) -> Bool[np.ndarray, " items"]:
         """Returns the sentences in bursts so large that they change what their side is."""
         copies = np.where(self.bursts() & (self.counts >= _MIN_FLOOD_COPIES), self.counts, 0)
-        # A template of several sentences is a larger share of the documents than each is of the sentences.
+        # A template may have several sentences, so each is weighed with all the bursts in the documents that hold it.
         in_burst = copies[self.side, self.group] > 0
-        sides, groups, _ = np.unique(np.stack([self.side, self.group, documents])[:, in_burst], axis=1)
-        spread = np.zeros_like(copies)
+        sides, groups, holders = np.unique(np.stack([self.side, self.group, documents])[:, in_burst], axis=1)
+        spread, weights = np.zeros_like(copies), np.zeros_like(copies)
         np.add.at(spread, (sides, groups), 1)
-        num_documents = np.array([[np.ptp(documents[self.side == own]) + 1] for own in (0, 1)])
-        shares = np.maximum(copies / self.sizes, np.where(spread >= _MIN_FLOOD_COPIES, spread / num_documents, 0))
+        np.add.at(weights, (sides, groups), np.bincount(documents[in_burst])[holders])
+        shares = np.maximum(copies, np.where(spread >= _MIN_FLOOD_COPIES, weights, 0)) / self.sizes
 
         stands_out = copies >= _FLOOD_RATIO * copies.max(axis=1, keepdims=True)[::-1]
         found = shares >= np.where(stands_out, _FLOOD_SHARE, _SURE_FLOOD_SHARE)

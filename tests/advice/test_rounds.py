@@ -44,7 +44,7 @@ def test_no_sentence_comes_twice_until_the_target_is_used_up(earlier, tmp_path):
         jaxshift.audit(Rigged(), target, output=tmp_path / "third", exclude=[tmp_path / earlier, tmp_path / "second"])
 
 
-def test_a_tagger_remembers_what_it_and_its_start_were_trained_on(tiny_encoder, tmp_path):
+def test_a_tagger_remembers_what_it_and_its_start_were_trained_on(tiny_encoder, tmp_path, caplog):
     text = synthetic.spelled(90, words=[rigged.word(n) for n in range(50)]).dedup()
     settings = {"epochs": 6, "learning_rate": 0.02, "batch_size": 16}
     jaxshift.train(text[:30], model=tiny_encoder, workdir=tmp_path / "first", **settings)
@@ -52,6 +52,8 @@ def test_a_tagger_remembers_what_it_and_its_start_were_trained_on(tiny_encoder, 
     tagger = jaxshift.load_tagger(tmp_path / "tuned")
     jaxshift.audit(tagger, text, output=tmp_path / "audit")
     assert words(tmp_path / "audit") == {sentence.tokens for sentence in text[50:]}
+    assert jaxshift.audit(tagger, text[:50], output=tmp_path / "all seen").num_tasks == 50
+    assert "the scores will be too high" in caplog.text
     assert "trained on 10 of the target's 50" in " ".join(jaxshift.evaluate(tagger, text[40:]).warnings)
     assert not any("trained on" in warning for warning in jaxshift.evaluate(tagger, text[50:]).warnings)
     for source, target in ((text[40:], text[50:]), (text[50:], text[40:])):

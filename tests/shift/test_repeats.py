@@ -145,13 +145,23 @@ def test_a_flood_of_one_template_is_reported(tmp_path, share, in_one_run):
     assert jaxshift.monitor(source, target, tmp_path, tests=["words"]).alarm
 
 
-def test_a_flood_of_a_long_template_is_measured_in_documents():
+def test_a_flood_of_a_long_template_is_measured_with_all_its_sentences():
     rng = np.random.default_rng(0)
     template = tickets(rng, 5)
     documents = [tickets(rng, 5) for _ in range(140)] + [[filled(rng, row) for row in template] for _ in range(20)]
     rows = [dataclasses.replace(row, document=str(number)) for number, own in enumerate(documents) for row in own]
     result = jaxshift.compare(Corpus(rows[:400]), Corpus(rows[400:]), **WORDS)
     assert (result.shifted, result.drivers.repeats["target"].flood) == (True, 0.25)
+
+
+@pytest.mark.parametrize("length", [10, 20, 40])
+def test_a_short_template_among_long_documents_is_no_flood(length):
+    rng = np.random.default_rng(length)
+    [template] = tickets(rng, 1)
+    documents = [tickets(rng, length) for _ in range(800 // length)] + [[filled(rng, template)] for _ in range(20)]
+    rows = [dataclasses.replace(row, document=str(number)) for number, own in enumerate(documents) for row in own]
+    repeats = jaxshift.compare(Corpus(rows[:400]), Corpus(rows[400:]), **WORDS).drivers.repeats["target"]
+    assert (repeats.flood, repeats.num_counted) == (0, 401)
 
 
 def test_two_sets_of_templates_differ():
