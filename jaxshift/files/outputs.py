@@ -17,9 +17,9 @@ _Version = tuple[int, int, int] | None
 
 @dataclasses.dataclass(frozen=True)
 class _Outputs:
-    """Each output's name as given, and for the results among them, the file as this run last saw it. By real path."""
+    """Each output's name as given, and for the results among them, by real path, the file as this run last saw it."""
 
-    names: dict[str, str]
+    names: tuple[str, ...]
     versions: dict[str, _Version]
 
 
@@ -27,7 +27,7 @@ _current: contextvars.ContextVar[_Outputs | None] = contextvars.ContextVar("outp
 
 
 def _outputs() -> _Outputs:
-    return _current.get() or _Outputs({}, {})
+    return _current.get() or _Outputs((), {})
 
 
 def _real(path: PathLike) -> str:
@@ -55,9 +55,10 @@ def declaring(results: Iterable[PathLike], others: Iterable[PathLike] = ()) -> I
         others: Files and folders that runs share, or that a lock protects.
     """
     guarded = {_real(path): os.fspath(path) for path in results}
-    names = guarded | {_real(path): os.fspath(path) for path in others}
+    # The others are not looked up yet: NFS would remember a workdir as missing that another host is about to make.
+    names = *guarded.values(), *map(os.fspath, others)
     versions = {path: _version(path) for path in guarded if not is_in_bucket(path)}
-    token = _current.set(_Outputs(names | _outputs().names, versions | _outputs().versions))
+    token = _current.set(_Outputs(names + _outputs().names, versions | _outputs().versions))
     try:
         yield
     finally:
@@ -91,10 +92,10 @@ def _would_match(pattern: str, path: str) -> bool:
 
 def without_outputs(argument: str, files: Sequence[epath.Path], notes: list[str]) -> list[epath.Path]:
     """Returns the files that a folder or a glob found, less this run's outputs. One that is named outright stays."""
-    if not _outputs().names:
+    if not _outputs().names or os.path.isfile(to_path(argument)):
         return list(files)
     pattern = os.path.realpath(to_path(argument)) if os.path.isdir(to_path(argument)) else _real(argument)
-    outputs = {path: name for path, name in _outputs().names.items() if not _is_within(pattern, path)}
+    outputs = {path: name for name in _outputs().names if not _is_within(pattern, path := _real(name))}
     inside = [name for path, name in outputs.items() if _would_match(pattern, path)]
     kept = []
     for file in files:

@@ -103,7 +103,9 @@ def test_four_devices_agree_with_one_and_a_run_moves_between_them(command, one_d
 
 
 @pytest.mark.published
-def test_a_users_own_pmap_step_agrees(one_device, tiny_encoder, tmp_path):
+def test_a_users_own_pmap_step_agrees(command, tiny_encoder, tmp_path):
+    # The user's loss is on first subwords alone.
+    finish(launch(command(one_device := tmp_path / "one", dropout=0, subword_weight=0)))
     program = [sys.executable, "-m", "tests.training.own_pmap", tiny_encoder, tmp_path / "model"]
     four = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
     losses = json.loads(subprocess.run(program, env=four, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
