@@ -120,9 +120,8 @@ def _measure(corpus: Corpus, condition: Condition, encoder: jaxshift.models.Sent
             seed=run,
         )
         # `compare` would also describe what differs, which takes a third of its time.
-        pair = Pair(
-            *prepare_and_embed([source, target], options, encoder, True, None), options, with_paper_statistics=False
-        )
+        first, second = prepare_and_embed([source, target], options, encoder, True, None)
+        pair = Pair(first, second, options, with_paper_statistics=False)
         tests, shifted, _ = pair.verdict()
         schemes[pair.resampling] += 1
         for name, test in tests.items():

@@ -56,7 +56,7 @@ def declaring(results: Iterable[PathLike], others: Iterable[PathLike] = ()) -> I
     """
     guarded = {_real(path): os.fspath(path) for path in results}
     # The others are not looked up yet: NFS would remember a workdir as missing that another host is about to make.
-    names = *guarded.values(), *map(os.fspath, others)
+    names = *guarded.values(), *(os.fspath(path) for path in others)
     versions = {path: _version(path) for path in guarded if not is_in_bucket(path)}
     token = _current.set(_Outputs(names + _outputs().names, versions | _outputs().versions))
     try:
