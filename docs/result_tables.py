@@ -232,8 +232,8 @@ TABLES = {
     "monitor": _monitor,
     "taggers": _taggers,
     "encoders": _encoders,
-    "windows": _windows,
     "pipelines": _pipelines,
+    "windows": _windows,
     "xpiece": _xpiece,
     "tokenizers": _tokenizers,
 }

@@ -179,7 +179,8 @@ def _json_type(value):
 def differences(old, new, path="", *, values=True):
     """Yields a line for each key of `old` that `new` lacks, and for each value that differs by more than rounding."""
     key = path.rpartition(".")[2]
-    values = values and key not in _PROSE | _UNSTEADY
+    # The ruler's public corpora hold repeats, which inflated the release's distances between them.
+    values = values and key not in _PROSE | _UNSTEADY and not (".ruler[" in path and key == "distance")
     if _json_type(old) != _json_type(new):
         yield f"{path} was {old!r} and is {new!r}"
     elif isinstance(old, dict):
