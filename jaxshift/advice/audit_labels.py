@@ -85,7 +85,7 @@ def _without_unopened(plan: Plan, spans: dict[int, set[Span]], name: str) -> tup
     run = unfinished.empty_end([bool(spans[index]) for index in order])
     if run:
         kept = {index: spans[index] for place, index in enumerate(order) if place not in run}
-        return kept, [f"{unfinished.finding(name, run)} They are left out; an export as JSON would tell."]
+        return kept, [unfinished.left_out(name, run)]
     tagged = [index for index in order if all(plan.items[index].predictions)]
     num_emptied = sum(not spans[index] for index in tagged)
     if num_emptied < max(_FEW_EMPTIED, len(tagged) / 3):

@@ -128,9 +128,9 @@ def with_text(sentence: Sentence) -> Sentence:
     """Returns the sentence with a text and offsets. Words that do not spell its text, as in a treebank, make one."""
     if sentence.text is not None and sentence.offsets is not None:
         return sentence
-    text = sentence.text
-    if text is None or find_tokens(sentence.tokens, text) is None:
-        text = " ".join(sentence.tokens)
+    if sentence.text is not None and (offsets := find_tokens(sentence.tokens, sentence.text)) is not None:
+        return dataclasses.replace(sentence, offsets=offsets)
+    text = " ".join(sentence.tokens)
     return dataclasses.replace(sentence, text=text, offsets=find_tokens(sentence.tokens, text))
 
 

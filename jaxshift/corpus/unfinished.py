@@ -26,6 +26,10 @@ def finding(name: str, run: range) -> str:
     )
 
 
+def left_out(name: str, run: range) -> str:
+    return f"{finding(name, run)} They are left out; an export as JSON would tell."
+
+
 def _run(corpus: Corpus) -> range:
     """Documents may lack entities as a whole, and an export has none."""
     is_export = corpus.format == "conll" and (corpus.num_documents or 0) < 2
@@ -41,4 +45,4 @@ def finished_part(corpus: Corpus) -> tuple[Corpus, list[str]]:
     """Returns the corpus without such a run, and a warning if it had one."""
     run = _run(corpus)
     kept = dataclasses.replace(corpus, sentences=[own for index, own in enumerate(corpus) if index not in run])
-    return kept, [f"{finding(corpus.name, run)} They are left out; an export as JSON would tell."] if run else []
+    return kept, [left_out(corpus.name, run)] if run else []

@@ -23,3 +23,8 @@ def interval(ends: tuple[float, float]) -> str:
 
 def renamings(label_map: Mapping[str, str]) -> str:
     return ", ".join(f"{old} → {new}" for old, new in label_map.items())
+
+
+def gain(difference: float, interval: tuple[float, float]) -> str:
+    low, high = interval
+    return f"{difference:+.3f} ({low:+.3f} to {high:+.3f})"

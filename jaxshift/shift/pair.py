@@ -173,7 +173,7 @@ class Pair:
         return [*found, *map(few_documents_warning, few[:1])]
 
     def _may_be_few_documents(self, role: str) -> bool:
-        side, scheme = self._sides[role], self._test_units.scheme
+        side, scheme = self._sides[role], self.resampling
         if scheme == "documents":
             return False
         if side.corpus.num_documents == 1:

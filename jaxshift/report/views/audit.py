@@ -3,9 +3,10 @@
 import dataclasses
 from collections.abc import Iterable, Iterator
 
-from jaxshift.advice.audit_result import BETTER, WORSE, Audit, ModelComparison, ModelScores, WeightedScores
+from jaxshift.advice.audit_result import BETTER, WORSE, Audit, ModelScores, WeightedScores
 from jaxshift.advice.audit_tasks import AuditPlan
 from jaxshift.errors import percent, plural
+from jaxshift.report import wording
 from jaxshift.report.layout import Cell, Headline, Score, Section, Table, View
 from jaxshift.report.views import errors
 from jaxshift.report.views.advice import decision_cells, decision_headline, mapping, sampled
@@ -49,11 +50,6 @@ def _audit_cells(scores: WeightedScores) -> list[Cell]:
     return [Score(scores.f1, scores.interval), f"{scores.precision:.2f}", f"{scores.recall:.2f}"]
 
 
-def _gain(comparison: ModelComparison) -> str:
-    low, high = comparison.interval
-    return f"{comparison.difference:+.3f} ({low:+.3f} to {high:+.3f})"
-
-
 def _score_table(title: str, column: str, rows: Iterable[tuple[str, WeightedScores]], level: float) -> Table:
     header = [column, f"F1 ({level:.0%} interval)", "precision", "recall", "labelled"]
     return Table(title, header, [[name, *_audit_cells(scores), f"{scores.num_gold:,}"] for name, scores in rows])
@@ -75,7 +71,10 @@ def _model_sections(result: Audit, model: ModelScores) -> Iterator[Section | lis
 def _audit_sections(result: Audit) -> Iterator[Section | list[Section]]:
     if result.comparisons:
         gains: list[list[Cell]] = [["", "", ""]]
-        gains += [[_gain(own), *decision_cells(own.verdict), ", ".join(own.worse_types)] for own in result.comparisons]
+        gains += [
+            [wording.gain(own.difference, own.interval), *decision_cells(own.verdict), ", ".join(own.worse_types)]
+            for own in result.comparisons
+        ]
         rows = [
             [model.model, *_audit_cells(model), *gain, *decision_cells(model.decision)]
             for model, gain in zip(result.models, gains, strict=True)
@@ -90,7 +89,7 @@ def _audit_sections(result: Audit) -> Iterator[Section | list[Section]]:
 def _audit_headline(result: Audit) -> Headline:
     if len(result.comparisons) == 1:
         [only] = result.comparisons
-        rest = f"{only.model} against {only.baseline}: {_gain(only)} in F1."
+        rest = f"{only.model} against {only.baseline}: {wording.gain(only.difference, only.interval)} in F1."
         if only.verdict == WORSE or not only.worse_types:
             return decision_headline(only.verdict, rest)
         before, after = (model.by_type for model in result.models)

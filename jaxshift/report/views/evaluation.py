@@ -81,10 +81,6 @@ def _footnotes(result: Evaluation) -> Iterator[str]:
     yield from result.notes
 
 
-def _signed(own: Difference) -> str:
-    return f"{own.difference:+.3f} ({own.interval[0]:+.3f} to {own.interval[1]:+.3f})"
-
-
 def _verdict(comparison: PairedComparison) -> Headline:
     """Names any type that got worse in the answer itself, since a better total can hide one."""
     answer, tone = comparison.verdict.capitalize(), _TONES[comparison.verdict]
@@ -95,13 +91,19 @@ def _verdict(comparison: PairedComparison) -> Headline:
             if comparison.verdict == BETTER
             else f"{answer}; F1 fell for {worse}"
         )
-    return Headline(f"{answer}.", f"{comparison.model} against {comparison.baseline}: F1 {_signed(comparison)}.", tone)
+    gain = wording.gain(comparison.difference, comparison.interval)
+    return Headline(f"{answer}.", f"{comparison.model} against {comparison.baseline}: F1 {gain}.", tone)
 
 
 def _comparison_sections(comparison: PairedComparison, before: Evaluation, after: Evaluation) -> Sections:
     def row(name: str, own: Difference, *sides: Scores | None) -> list[Cell]:
         verdict = Styled(own.verdict, _TONES[own.verdict])
-        return [name, _signed(own), verdict, *(f"{side.f1:.3f}" if side else "" for side in sides)]
+        return [
+            name,
+            wording.gain(own.difference, own.interval),
+            verdict,
+            *(f"{side.f1:.3f}" if side else "" for side in sides),
+        ]
 
     rows = [
         row(name, own, before.by_type.get(name), after.by_type.get(name)) for name, own in comparison.by_type.items()
