@@ -2,7 +2,9 @@
 
 import contextvars
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 # Set by --redact, since a message about a bad line would otherwise show that line.
 redacting = contextvars.ContextVar("redacting", default=False)
@@ -22,6 +24,14 @@ class CorpusUnavailableError(InputError):
 
 class BusyError(InputError):
     """Another run has locked a folder."""
+
+
+def import_optional(name: str, purpose: str, fix: str) -> Any:
+    """Returns a module that jaxshift does not depend on, or says what to install."""
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise InputError(f"{purpose} needs {name.partition('.')[0]}. Install {fix}.") from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

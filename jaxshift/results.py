@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from jaxshift.errors import InputError
+from jaxshift.errors import import_optional
 
 if TYPE_CHECKING:
     import pandas
@@ -48,13 +48,10 @@ class Result:
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Returns its main table: the scores by type, or the tests, sources, candidates or batches."""
-        try:
-            import pandas
-        except ImportError:
-            raise InputError("to_pandas needs pandas. Install it.") from None
+        library = import_optional("pandas", "to_pandas", "it")
         rows = self._table() or {0: self}
-        frame = pandas.json_normalize([json_value(row) for row in rows.values()])
-        return frame.set_axis(pandas.Index(list(rows)))
+        frame = library.json_normalize([json_value(row) for row in rows.values()])
+        return frame.set_axis(library.Index(list(rows)))
 
     def _repr_html_(self) -> str | None:
         render = Result._notebook_renderer

@@ -77,7 +77,7 @@ def detailed(
     estimate = Estimator(evidence, options).estimate() if evidence and evidence.has_scores else None
     warnings = estimate.warnings if estimate else ()
     if evidence and not estimate:
-        warnings = (f"{evidence.name} gives no scores, so its F1 is left out. `jaxshift estimate` needs none.",)
+        warnings = (evidence.no_scores_warning,)
     return DetailedComparison(
         **vars(dataclasses.replace(whole, warnings=(*whole.warnings, *warnings))),
         estimate=estimate,

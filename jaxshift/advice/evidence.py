@@ -58,6 +58,11 @@ class Evidence:
     def has_scores(self) -> bool:
         return not count_unscored([*self.on_source, *self.on_target])
 
+    @property
+    def no_scores_warning(self) -> str:
+        """For a command that estimates F1 on the side, and so from scores alone."""
+        return f"{self.name} gives no scores, so its F1 is left out. `jaxshift estimate` needs none."
+
     def with_reference(self, reference: Reference) -> Self:
         output = run_reference(reference, self.source_sample, self.target.sentences, self.types.scored)
         return dataclasses.replace(self, reference=output)

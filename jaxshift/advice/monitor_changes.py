@@ -59,7 +59,7 @@ def tagger_figures(
         interval=estimate.interval if estimate else None,
     )
     if found and not estimate:
-        return figures, [f"{predictor.name} gives no scores, so its F1 is left out. `jaxshift estimate` needs none."]
+        return figures, [found.no_scores_warning]
     return figures, list(estimate.warnings if estimate else ())
 
 

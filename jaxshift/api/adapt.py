@@ -26,8 +26,10 @@ if TYPE_CHECKING:
 
 def names_a_model(argument: PathLike) -> bool:
     """Tells a teacher that is a model's folder or hub name from one that is a corpus of its predictions."""
+    from jaxshift.models.loading import is_prefixed
+
     name, path = os.fspath(argument), to_path(argument)
-    if name.startswith(("spacy:", "pipeline:")):
+    if is_prefixed(name):
         return True
     if name.startswith(("corpus:", "demo:")) or set(name) & set("*?["):
         return False

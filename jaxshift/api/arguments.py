@@ -132,7 +132,7 @@ class Audit(AuditOptions, RunOptions, Redacting, Caching):
         "In place of `model` and `target`: the text as one or several tools tagged it.", corpus="stream"
     )
     exclude: Sequence[CorpusLike] | None = option.repeated(
-        "Earlier plans or corpora, whose sentences are not to come again. A tagger's own training text never does."
+        "Earlier plans or corpora, whose sentences are not to come again. A tagger's training text is left out too."
     )
     source: CorpusLike | None = option.corpus("For scoring: the training text, for scores on seen and unseen names.")
     output: PathLike | None = option.text(

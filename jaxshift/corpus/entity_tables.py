@@ -1,7 +1,6 @@
 """Tables with a text and its entities in each row: as CSV, as Parquet, or as a pandas frame."""
 
 import csv
-import importlib
 import io
 import itertools
 import re
@@ -12,7 +11,7 @@ from jaxshift.corpus.containers.rows import as_json
 from jaxshift.corpus.documents import documents
 from jaxshift.corpus.origin import Output
 from jaxshift.corpus.sentence import Sentence, with_text
-from jaxshift.errors import InputError, suggest
+from jaxshift.errors import InputError, import_optional, suggest
 
 if TYPE_CHECKING:
     import pandas
@@ -85,13 +84,6 @@ def write_csv(sentences: Iterable[Sentence], output: Output) -> Iterator[bytes]:
         yield text.getvalue().encode("utf-8" if number else "utf-8-sig")
 
 
-def _library(name: str, purpose: str, fix: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        raise InputError(f"{purpose} needs {name.partition('.')[0]}. Install {fix}.") from None
-
-
 def _arrow_type(arrow: Any, key: str, values: Sequence[Any]) -> Any:
     if key == "spans":
         kinds = arrow.string(), arrow.string(), arrow.int64(), arrow.int64(), arrow.float64()
@@ -104,7 +96,8 @@ def _arrow_type(arrow: Any, key: str, values: Sequence[Any]) -> Any:
 def write_parquet(sentences: Iterable[Sentence], output: Output) -> Iterator[bytes]:
     """Yields the file. Columns of numbers and booleans keep their type, and `spans` is a list of structs."""
     arrow, parquet = (
-        _library(name, "Writing Parquet", "jaxshift's extra `parquet`") for name in ("pyarrow", "pyarrow.parquet")
+        import_optional(name, "Writing Parquet", "jaxshift's extra `parquet`")
+        for name in ("pyarrow", "pyarrow.parquet")
     )
     sink, writer = io.BytesIO(), None
     for batch in _batches(sentences, output):
@@ -129,7 +122,7 @@ def to_pandas(sentences: Iterable[Sentence], per: str) -> "pandas.DataFrame":
     """Returns a row for each sentence, document or entity, under the index of the frame that they were read from."""
     if per not in _PER:
         raise InputError(f"per is {per!r}. {suggest(per, _PER)}")
-    library = _library("pandas", "to_pandas", "it")
+    library = import_optional("pandas", "to_pandas", "it")
     units = list(sentences if per == "sentence" else documents(sentences))
     rows, columns = [(unit.index, _row(unit)) for unit in units], ["document", "text", "spans"]
     if per == "entity":
