@@ -10,7 +10,8 @@ from absl import flags
 
 import jaxshift
 from experiments import adapt_gains, adaptation_study, shift_study, transfer_study
-from experiments.studies import common_flags, scoring
+from experiments.studies import adapt_tables, common_flags, scoring
+from experiments.studies.adapt_arms import TARGETS
 from experiments.studies.adaptation_plan import Planner, parse_method
 from jaxshift.errors import ModelUnavailableError
 from jaxshift.models.hub import model_files
@@ -169,6 +170,29 @@ def test_every_arm_of_adapts_study_runs_and_scores_no_sentence_that_it_learnt(ti
     assert [row["arm"] for row in rows(tmp_path / "dev", "gains")] == values.arms
     for row in json.loads((tmp_path / "dev/runs.json").read_text())["rows"].values():
         assert sum(block[2] for block in json.loads(row["target"]["after"])) == 60 - row["num_labelled"]
+
+
+def test_a_tagger_with_its_tags_in_another_order_finds_the_same(tiny_encoder):
+    text = synthetic.spelled(40, seed=0)
+    tagger = jaxshift.train(text, model=tiny_encoder, epochs=12, batch_size=16, learning_rate=0.01)
+    reordered = adapt_gains.in_tag_order(tagger, (*tagger.tags[1:], tagger.tags[0]))
+    found = [[sentence.spans for sentence in own.tag(text)] for own in (tagger, reordered)]
+    assert any(found[0])
+    assert found[0] == found[1]
+
+
+def test_a_part_is_credited_only_on_the_seeds_that_both_arms_have():
+    def run(correct):
+        counts = {"before": json.dumps([[1, 10, 10]] * 4), "after": json.dumps([[correct, 10, 10]] * 4)}
+        return {"target": counts, "source": counts}
+
+    scores = {("default", 0): 8, ("default", 1): 2, ("no_viterbi", 0): 5}
+    runs = {f"{arm}, {name}, seed {seed}": run(own) for (arm, seed), own in scores.items() for name in TARGETS}
+    parts, gains = adapt_tables.gather(runs | {"no_case_noise, ewt, seed 0": run(3)})
+    [(part, *_, num_seeds, gain, _)] = parts.rows
+    assert (part, num_seeds, gain.value) == ("Viterbi decoding", 1, pytest.approx(0.3))
+    means = {row[0]: row[5].value for row in gains.rows if row[1] == "mean"}
+    assert means == pytest.approx({"default": 0.4, "no_viterbi": 0.4})
 
 
 def test_a_researchers_own_files_need_only_two_flags(given, data, tiny_encoder):
