@@ -1,5 +1,6 @@
 """Writes the tables of measurements.md from the experiments' stored results: `python -m docs.result_tables`."""
 
+import csv
 import json
 import pathlib
 import re
@@ -59,6 +60,13 @@ def _power() -> Rows:
             distances = " / ".join(f"{row[test]['whole_distance']:.3f}" for test in _TESTS)
             shares = [_points(row[test][key] for test in _TESTS) for key in ("power", "coverage")]
             yield [*(["", ""] if index else [pair, distances]), sizes, _points([row["overall_power"]]), *shares]
+
+
+def _adapt_parts() -> Rows:
+    yield ["Part", "On the targets", "On the source"]
+    for row in csv.DictReader((_RESULTS / "adapt/dev/csv/parts.csv").read_text(encoding="utf-8").splitlines()):
+        gains = ((float(row[side]), float(row[f"{side} margin"])) for side in ("gain", "on the source"))
+        yield [row["part"], *(f"{100 * gain:+z.1f} ± {100 * margin:.1f}" for gain, margin in gains)]
 
 
 def _estimates() -> Rows:
@@ -225,6 +233,7 @@ def _tokenizers() -> Rows:
 TABLES = {
     "false_alarms": _false_alarms,
     "power": _power,
+    "adapt_parts": _adapt_parts,
     "estimates": _estimates,
     "estimate_errors": _estimate_errors,
     "audits": _audits,
