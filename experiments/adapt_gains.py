@@ -14,12 +14,11 @@ import json
 import pathlib
 import shutil
 import time
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from absl import flags
 from etils import epath
-from flax import nnx
 
 import jaxshift
 from experiments.advice_targets import LABEL_MAP, TYPES
@@ -31,7 +30,8 @@ from jaxshift import Corpus, InputError
 from jaxshift.adaptation.distant import bare_text
 from jaxshift.cli.process import keep_freed_memory
 from jaxshift.corpus.type_names import onto_types
-from jaxshift.models.transformer_tagger import TransformerTagger
+from jaxshift.models.hub import model_files
+from jaxshift.models.pretrained import Pretrained
 from jaxshift.training.stage import digest
 from launch import binary, tables
 from launch.jobs import file_name
@@ -72,14 +72,9 @@ def _scored_types(corpus: Corpus) -> Corpus:
     return corpus.rename_types(onto_types(corpus.entities or (), TYPES, None))
 
 
-def in_tag_order(tagger: jaxshift.Tagger, tags: tuple[str, ...]) -> TransformerTagger:
+def in_tag_order(saved: Pretrained, tags: Sequence[str]) -> jaxshift.Tagger:
     """Returns the same tagger, with its head's columns in the order of `tags`."""
-    assert isinstance(tagger, TransformerTagger)
-    network, order = nnx.clone(tagger.network), np.array([tagger.tags.index(tag) for tag in tags])
-    assert network.head.bias is not None
-    network.head.kernel = nnx.Param(network.head.kernel[...][:, order])
-    network.head.bias = nnx.Param(network.head.bias[...][order])
-    return dataclasses.replace(tagger, network=network, tags=tags)
+    return saved.with_head(tags, [saved.tags.index(tag) for tag in tags], dtype="float32", seed=0)
 
 
 class Study:
@@ -92,12 +87,10 @@ class Study:
     @functools.cached_property
     def _larger_start(self) -> str:
         """With its tags in the first start's order, it shares that one's new encoder, the longest stage."""
-        first, larger = map(jaxshift.load_tagger, self._values.models)
-        if set(first.tags) != set(larger.tags):
-            return str(self._values.models[1])
         folder = self._workdir / file_name(self._values.models[1])
         if not folder.exists():
-            in_tag_order(larger, tuple(first.tags)).save(folder)
+            first, larger = (Pretrained(model_files(model)) for model in self._values.models)
+            in_tag_order(larger, first.tags if set(first.tags) == set(larger.tags) else larger.tags).save(folder)
         return str(folder)
 
     def _counts(self, tagger: jaxshift.Tagger, gold: Corpus) -> str:

@@ -100,7 +100,8 @@ class Pretrained:
             )
         return int(max_length)
 
-    def _tagger(self, tags: Sequence[str], rows: Sequence[int | None], *, dtype: str, seed: int) -> TransformerTagger:
+    def with_head(self, tags: Sequence[str], rows: Sequence[int | None], *, dtype: str, seed: int) -> TransformerTagger:
+        """Returns a tagger whose `tags` take these `rows` of the saved head, or new weights for None."""
         encoder = build_encoder(self.config, self.tensors, dtype=devices.compute_dtype(dtype), model=self.name)
         network = TokenClassifier(encoder, len(tags), rngs=nnx.Rngs(seed))
         # A tagger must have all of its head, but a base checkpoint need not.
@@ -135,14 +136,14 @@ class Pretrained:
                 "Give a tagger, or make one of this model with `jaxshift train`."
             )
         max_length = self.check_length(max_length)
-        tagger = self._tagger(self.tags, range(len(self.tags)), dtype=dtype, seed=0)
+        tagger = self.with_head(self.tags, range(len(self.tags)), dtype=dtype, seed=0)
         return dataclasses.replace(
             tagger, max_length=max_length, training=self.record, decoding=decoding or tagger.decoding
         )
 
     def with_new_head(self, tags: Sequence[str], *, dtype: str, seed: int) -> TransformerTagger:
         """Returns an untrained tagger with just these tags."""
-        return self._tagger(tags, [None] * len(tags), dtype=dtype, seed=seed)
+        return self.with_head(tags, [None] * len(tags), dtype=dtype, seed=seed)
 
     def for_training(self, types: Mapping[str, str | None], *, dtype: str, seed: int) -> TransformerTagger:
         """Returns a tagger with IOB2 tags, whose head keeps what it has learnt of the types that stay.
@@ -158,7 +159,7 @@ class Pretrained:
             next((self._rows[like, old] for like in _EQUIVALENT_PREFIXES[prefix] if (like, old) in self._rows), None)
             for prefix, old in map(meanings.__getitem__, tags)
         ]
-        return self._tagger(tags, rows, dtype=dtype, seed=seed)
+        return self.with_head(tags, rows, dtype=dtype, seed=seed)
 
 
 class _LastOpened:

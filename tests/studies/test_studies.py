@@ -15,6 +15,7 @@ from experiments.studies.adapt_arms import TARGETS
 from experiments.studies.adaptation_plan import Planner, parse_method
 from jaxshift.errors import ModelUnavailableError
 from jaxshift.models.hub import model_files
+from jaxshift.models.pretrained import Pretrained
 from tests import synthetic
 from tests.conftest import ROOT
 
@@ -172,10 +173,13 @@ def test_every_arm_of_adapts_study_runs_and_scores_no_sentence_that_it_learnt(ti
         assert sum(block[2] for block in json.loads(row["target"]["after"])) == 60 - row["num_labelled"]
 
 
-def test_a_tagger_with_its_tags_in_another_order_finds_the_same(tiny_encoder):
+def test_a_tagger_with_its_tags_in_another_order_finds_the_same(tiny_encoder, tmp_path):
     text = synthetic.spelled(40, seed=0)
     tagger = jaxshift.train(text, model=tiny_encoder, epochs=12, batch_size=16, learning_rate=0.01)
-    reordered = adapt_gains.in_tag_order(tagger, (*tagger.tags[1:], tagger.tags[0]))
+    tagger.save(tmp_path / "tagger")
+    reordered = adapt_gains.in_tag_order(
+        Pretrained(model_files(tmp_path / "tagger")), (*tagger.tags[1:], tagger.tags[0])
+    )
     found = [[sentence.spans for sentence in own.tag(text)] for own in (tagger, reordered)]
     assert any(found[0])
     assert found[0] == found[1]
