@@ -26,12 +26,14 @@ class _MethodLosses:
     graphs: dict[str, nnx.GraphDef] = dataclasses.field(compare=False)
     identity: Hashable
 
-    def __call__(self, weights: Any, hidden: Array, batch: Arrays, context: StepContext) -> tuple[Array, Metrics]:
+    def __call__(
+        self, weights: Any, hidden: Array, logits: Array, batch: Arrays, context: StepContext
+    ) -> tuple[Array, Metrics]:
         total, labels = jnp.zeros(()), batch["labels"]
         metrics: Metrics = {}
         for number, method in enumerate(self.methods, 1):
             key, graph = jax.random.fold_in(context.key, 1000 + number), self.graphs.get(method.name)
-            features = Features(hidden, *domain_masks(batch), labels, context.progress, key, context.axis_name)
+            features = Features(hidden, *domain_masks(batch), labels, context.progress, key, context.axis_name, logits)
             value, own = method.loss(None if graph is None else nnx.merge(graph, weights[method.name]), features)
             # A small microbatch may hold no target word, and then there is nothing to compare.
             has_target = features.mean(jnp.ones(labels.shape), features.is_target)

@@ -134,6 +134,7 @@ class Features:
         progress: The share of the stage's steps that went before.
         key: A random key of this step and device.
         axis_name: The axis of devices, for `masked_mean`.
+        logits: The head's output, `[batch, seq, tags]`. Training always gives it.
     """
 
     hidden: Array
@@ -143,6 +144,7 @@ class Features:
     progress: Array
     key: Array
     axis_name: str | None
+    logits: Array | None = None
 
     def mean(self, values: Array, mask: Array) -> Array:
         """Returns the mean over the marked places of all devices. A loss must take every mean this way."""

@@ -31,8 +31,8 @@ from jaxshift.training.options import TrainOptions
 from jaxshift.training.step import Loss, Metrics, StepContext
 
 Arrays = dict[str, Array]
-# Takes its own weights, the last layer's states and the batch.
-AddedLoss = Callable[[Any, Float[Array, "batch seq hidden"], Arrays, StepContext], tuple[Array, Metrics]]
+# Takes its own weights, the last layer's states, the head's logits and the batch.
+AddedLoss = Callable[[Any, Array, Array, Arrays, StepContext], tuple[Array, Metrics]]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -132,7 +132,7 @@ class TaggerLoss:
             value += self.subwords(logits, batch, context.axis_name)
         if self.added is None:
             return value, {}
-        more, metrics = self.added(weights["added"], hidden, batch, context)
+        more, metrics = self.added(weights["added"], hidden, logits, batch, context)
         return value + more, {"tagging_loss": value} | metrics
 
 

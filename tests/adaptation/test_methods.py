@@ -132,6 +132,20 @@ def test_cmd_gains_nothing_from_smaller_features(standardize):
     assert (discrepancy(0.1) == pytest.approx(discrepancy(1), rel=1e-3)) == standardize
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_cmd_ignores_another_mix_of_tags_but_not_other_features(seed):
+    rng = np.random.default_rng(seed)
+    tags = np.concatenate([rng.choice(4, 40, p=[0.4, 0.2, 0.4, 0]), rng.choice(4, 40, p=[0.8, 0.1, 0, 0.1])])[None]
+    hidden, is_source = rng.normal(size=(4, 8))[tags], np.arange(80)[None] < 40
+
+    def discrepancy(hidden, **options):
+        features = Features(hidden, is_source, ~is_source, None, 0, None, None, logits=np.eye(4)[tags])
+        return float(CMD(**options).loss(None, features)[1]["discrepancy"])
+
+    assert discrepancy(hidden) < 1e-4 < 0.1 < discrepancy(hidden, reweight=False)
+    assert discrepancy(hidden + is_source[..., None]) > 0.1
+
+
 def test_self_training_samples_only_the_true_source_after_together(train, monkeypatch):
     stages, fit = {}, Task.fit
     monkeypatch.setattr(

@@ -8,7 +8,7 @@ COMMANDS, METHODS = pinned("commands"), pinned("methods")
 # The release's defaults of these ruined taggers. The options that the manual gives for them still give its results.
 AS_RELEASED = {
     "dann": "--adapt_options=dann.width=8,dann.learning_rate=0,dann.bounded=false",
-    "cmd": "--adapt_options=cmd.weight=1,cmd.standardize=false",
+    "cmd": "--adapt_options=cmd.weight=1,cmd.standardize=false,cmd.reweight=false",
 }
 FIRST_SUBWORDS = "--subword_weight=0"
 
