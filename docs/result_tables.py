@@ -63,10 +63,13 @@ def _power() -> Rows:
 
 
 def _adapt_parts() -> Rows:
-    yield ["Part", "On the targets", "On the source"]
-    for row in csv.DictReader((_RESULTS / "adapt/dev/csv/parts.csv").read_text(encoding="utf-8").splitlines()):
-        gains = ((float(row[side]), float(row[f"{side} margin"])) for side in ("gain", "on the source"))
-        yield [row["part"], *(f"{100 * gain:+z.1f} ± {100 * margin:.1f}" for gain, margin in gains)]
+    yield ["Part", "Splits", "On the targets", "On the source"]
+    for split in ("dev", "test"):
+        lines = (_RESULTS / f"adapt/{split}/csv/parts.csv").read_text(encoding="utf-8").splitlines()
+        # The other rows compare amounts of labels, not parts.
+        for row in (row for row in csv.DictReader(lines) if "no_" in row["without"]):
+            gains = ((float(row[side]), float(row[f"{side} margin"])) for side in ("gain", "on the source"))
+            yield [row["part"], split, *(f"{100 * gain:+z.1f} ± {100 * margin:.1f}" for gain, margin in gains)]
 
 
 def _estimates() -> Rows:
