@@ -12,6 +12,7 @@ from experiments.studies.intervals import LEVEL, mean_f1
 from launch.tables import Cell, Table
 
 Row = dict[str, Any]
+Seeds = dict[str, list[str]]
 _INTERVALS = f"{LEVEL:.0%} intervals over seeds and text, or with one seed, over the text alone"
 
 
@@ -24,21 +25,29 @@ class _Runs:
             arm, target, seed = key.split(", ")
             self.by_arm[arm].setdefault(target, {})[seed] = row
 
-    def seeds(self, arms: Sequence[str], targets: Sequence[str]) -> list[str]:
-        """Returns those that all the arms have on all the targets."""
-        return sorted(set.intersection(*(set(self.by_arm[arm].get(name, ())) for arm in arms for name in targets)))
+    def seeds(self, arms: Sequence[str], targets: Sequence[str]) -> Seeds:
+        """Returns those that all the arms have on all the targets, or failing that, each target's first.
 
-    def counts(self, arm: str, targets: Sequence[str], seeds: Sequence[str], side: str, when: str) -> np.ndarray:
-        return np.array([[json.loads(self.by_arm[arm][name][seed][side][when]) for seed in seeds] for name in targets])
+        Runs with the same seed share their training, so a variance between seeds needs the same on every target.
+        """
+        paired = {name: set.intersection(*(set(self.by_arm[arm].get(name, ())) for arm in arms)) for name in targets}
+        if not all(paired.values()):
+            return {}
+        shared = sorted(set.intersection(*paired.values()))
+        return {name: shared or [min(own)] for name, own in paired.items()}
+
+    def counts(self, arm: str, seeds: Seeds, side: str, when: str) -> np.ndarray:
+        rows = self.by_arm[arm]
+        return np.array([[json.loads(rows[name][seed][side][when]) for seed in own] for name, own in seeds.items()])
 
 
 def _gain(runs: _Runs, arm: str, targets: Sequence[str]) -> list[Cell]:
     seeds = runs.seeds([arm], targets)
     before, after, source_before, source_after = (
-        runs.counts(arm, targets, seeds, side, when) for side in ("target", "source") for when in ("before", "after")
+        runs.counts(arm, seeds, side, when) for side in ("target", "source") for when in ("before", "after")
     )
     on_source = mean_f1(source_after, source_before)
-    return [len(seeds), mean_f1(before).value, mean_f1(after).value, mean_f1(after, before), on_source]
+    return [len(seeds[targets[0]]), mean_f1(before).value, mean_f1(after).value, mean_f1(after, before), on_source]
 
 
 def _gains(runs: _Runs) -> Table:
@@ -52,7 +61,8 @@ def _gains(runs: _Runs) -> Table:
     columns = {"arm": "", "target": "", "seeds": "d", "before": ".1%", "after": ".1%", "gain": "+.1%"}
     note = (
         f"F1 in points on {', '.join(TYPES)}, with {_INTERVALS}. The start is decoded by argmax. A mean is over the "
-        f"seeds that all its targets have, and leaves out {APART}, which labels handles."
+        f"seeds that all its targets have, or if they share none, each one's first. It leaves out {APART}, which "
+        "labels handles."
     )
     return Table("gains", "Gains over the start", columns | {"on the source": "+.1%", "chosen": ""}, lines, note)
 
@@ -63,10 +73,9 @@ def _contrasts(runs: _Runs) -> Table:
         targets = min((ARMS[arm].targets for arm in arms), key=len)
         if seeds := runs.seeds(arms, targets):
             gains = (
-                mean_f1(*(runs.counts(arm, targets, seeds, side, "after") for arm in arms))
-                for side in ("target", "source")
+                mean_f1(*(runs.counts(arm, seeds, side, "after") for arm in arms)) for side in ("target", "source")
             )
-            lines.append([part, *arms, len(targets), len(seeds), *gains])
+            lines.append([part, *arms, len(targets), len(seeds[targets[0]]), *gains])
     columns = {"part": "", "with": "", "without": "", "targets": "d", "seeds": "d"}
     note = f"The paired difference between two arms' mean F1, in points, with {_INTERVALS}."
     return Table("parts", "What each part gives", columns | {"gain": "+.1%", "on the source": "+.1%"}, lines, note)

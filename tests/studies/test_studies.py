@@ -185,18 +185,31 @@ def test_a_tagger_with_its_tags_in_another_order_finds_the_same(tiny_encoder, tm
     assert found[0] == found[1]
 
 
-def test_a_part_is_credited_only_on_the_seeds_that_both_arms_have():
-    def run(correct):
-        counts = {"before": json.dumps([[1, 10, 10]] * 4), "after": json.dumps([[correct, 10, 10]] * 4)}
-        return {"target": counts, "source": counts}
+def run_with(correct):
+    counts = {"before": json.dumps([[1, 10, 10]] * 4), "after": json.dumps([[correct, 10, 10]] * 4)}
+    return {"target": counts, "source": counts}
 
+
+def test_a_part_is_credited_only_on_the_seeds_that_both_arms_have():
     scores = {("default", 0): 8, ("default", 1): 2, ("no_viterbi", 0): 5}
-    runs = {f"{arm}, {name}, seed {seed}": run(own) for (arm, seed), own in scores.items() for name in TARGETS}
-    parts, gains = adapt_tables.gather(runs | {"no_case_noise, ewt, seed 0": run(3)})
+    runs = {f"{arm}, {name}, seed {seed}": run_with(own) for (arm, seed), own in scores.items() for name in TARGETS}
+    parts, gains = adapt_tables.gather(runs | {"no_case_noise, ewt, seed 0": run_with(3)})
     [(part, *_, num_seeds, gain, _)] = parts.rows
     assert (part, num_seeds, gain.value) == ("Viterbi decoding", 1, pytest.approx(0.3))
     means = {row[0]: row[5].value for row in gains.rows if row[1] == "mean"}
     assert means == pytest.approx({"default": 0.4, "no_viterbi": 0.4})
+
+
+def test_targets_that_share_no_seed_each_count_once_paired_on_their_own():
+    scores = {("default", name, seed): own for name in TARGETS for seed, own in enumerate((8, 2, 6))}
+    scores |= {("no_viterbi", name, 0): 7 for name in TARGETS[:4]}
+    scores |= {("no_viterbi", name, seed): own for name in TARGETS[4:] for seed, own in ((1, 1), (2, 0))}
+    runs = {f"{arm}, {name}, seed {seed}": run_with(own) for (arm, name, seed), own in scores.items()}
+    parts, gains = adapt_tables.gather(runs)
+    [(*_, num_seeds, gain, _)] = parts.rows
+    assert (num_seeds, gain.value) == (1, pytest.approx(0.1))
+    [mean] = [row for row in gains.rows if row[:2] == ["no_viterbi", "mean"]]
+    assert (mean[2], mean[4]) == (1, pytest.approx(0.4))
 
 
 def test_a_researchers_own_files_need_only_two_flags(given, data, tiny_encoder):
