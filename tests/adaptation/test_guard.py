@@ -41,6 +41,11 @@ def found(source=GOLD, target=GOLD, labelled=GOLD):
         (found(labelled=without("LOC")), {"labelled": LABELS}, "loses LOC on the target: 0 right, against 1980"),
         # The start may find far too many, and labels know better than its counts.
         (found(target=[()] * SIZE), {"labelled": LABELS}, None),
+        (
+            found(target=GOLD[:1000] + [()] * 3000),
+            {"labelled": Labels(GOLD, [{"PER"}] * SIZE)},
+            "finds only 25% as many LOC, ORG entities in the target",
+        ),
     ],
 )
 def test_a_candidate_that_does_harm_is_out(candidate, settings, objection):

@@ -116,7 +116,8 @@ class Guard:
             for side in (self.start.target, found)
         )
         if before.total() >= _FEW_ENTITIES and after.total() < _LEAST_FOUND * before.total():
-            return f"finds only {percent(after.total() / before.total())} as many entities in the target"
+            counted = f"{', '.join(sorted(before | after))} entities" if judged else "entities"
+            return f"finds only {percent(after.total() / before.total())} as many {counted} in the target"
         for label, count in before.items():
             if count >= _FEW_ENTITIES and after[label] < _LEAST_OF_TYPE * count:
                 return f"loses {label} on the target: {after[label]} found, against {count}"
