@@ -13,8 +13,8 @@ from jaxshift.adaptation.automatic.encoders import Choice
 TARGETS = ("twitter", "wnut17", "wikigold", "ewt", "webpage", "crossner/ai", "crossner/literature", "crossner/science")
 # It labels handles, so it stays out of the mean.
 APART = "btc"
-_WITH_CURVE = ("twitter", "ewt")
-_SIZES = (20, 50, 100, 200)
+WITH_CURVE = ("twitter", "ewt")
+SIZES = (20, 50, 100, 200)
 
 
 class Arm(NamedTuple):
@@ -45,7 +45,7 @@ def _patch(owner: object, name: str, value: object) -> tuple[Callable[[], Any]]:
 
 
 def _curve(size: int) -> tuple[str, ...]:
-    return TARGETS if size == 100 else _WITH_CURVE
+    return TARGETS if size == 100 else WITH_CURVE
 
 
 _KEEP, _NO_NOISE = {"keep_encoder": True}, Recasing(lower=0, upper=0, title=0, mixed=0)
@@ -56,8 +56,8 @@ ARMS = {
     "keep_encoder": Arm(_KEEP),
     "larger_start": Arm(is_large=True),
     "viterbi_alone": Arm(None, decoding="viterbi"),
-    **{f"labelled_{size}": Arm(num_labelled=size, targets=_curve(size)) for size in _SIZES},
-    **{f"fine_tuned_{size}": Arm(None, size, targets=_curve(size)) for size in _SIZES},
+    **{f"labelled_{size}": Arm(num_labelled=size, targets=_curve(size)) for size in SIZES},
+    **{f"fine_tuned_{size}": Arm(None, size, targets=_curve(size)) for size in SIZES},
     "no_viterbi": Arm(decoding="argmax"),
     "no_entity_penalty": Arm(without=_patch(search, "PENALISED", (Decoding(),))),
     "no_case_noise": Arm(without=_patch(Recasing, "fitted", lambda *sides: _NO_NOISE)),
@@ -65,7 +65,7 @@ ARMS = {
     "no_pseudowords": Arm(without=_patch(PseudowordInsertion, "common_words", lambda corpus: [])),
     "no_new_encoder": Arm(without=_NO_ENCODER),
     "no_new_encoder_no_average": Arm(without=_NO_ENCODER + _NO_AVERAGE),
-    "labelled_100_no_replay": Arm(num_labelled=100, without=_patch(search, "_REPLAYED", 0), targets=_WITH_CURVE),
+    "labelled_100_no_replay": Arm(num_labelled=100, without=_patch(search, "_REPLAYED", 0), targets=WITH_CURVE),
 }
 # What is measured, with an arm that has it and one that lacks it.
 CONTRASTS = (
@@ -78,6 +78,6 @@ CONTRASTS = (
     ("Averaging weights", "no_new_encoder", "no_new_encoder_no_average"),
     ("Distillation", "keep_encoder", "no_new_encoder"),
     ("Replay", "labelled_100", "labelled_100_no_replay"),
-    *((f"{size} labelled sentences", f"labelled_{size}", "default") for size in _SIZES),
-    *((f"adapt, over fine-tuning on {size}", f"labelled_{size}", f"fine_tuned_{size}") for size in _SIZES),
+    *((f"{size} labelled sentences", f"labelled_{size}", "default") for size in SIZES),
+    *((f"adapt, over fine-tuning on {size}", f"labelled_{size}", f"fine_tuned_{size}") for size in SIZES),
 )

@@ -1,5 +1,6 @@
-"""The tables of the study of `adapt`: each arm's gain over the start, and over the arm that lacks one of its parts."""
+"""The tables of the study of `adapt`: each arm's gain, what each part gives, and the learning curve."""
 
+import itertools
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from experiments.advice_targets import TYPES
-from experiments.studies.adapt_arms import APART, ARMS, CONTRASTS
+from experiments.studies.adapt_arms import APART, ARMS, CONTRASTS, SIZES, WITH_CURVE
 from experiments.studies.intervals import LEVEL, mean_f1
-from launch.tables import Cell, Table
+from launch.tables import Cell, Estimate, Table
 
 Row = dict[str, Any]
 Seeds = dict[str, list[str]]
+_SIDES = ("target", "source")
 _INTERVALS = f"{LEVEL:.0%} intervals over seeds and text, or with one seed, over the text alone"
 
 
@@ -40,14 +42,14 @@ class _Runs:
         rows = self.by_arm[arm]
         return np.array([[json.loads(rows[name][seed][side][when]) for seed in own] for name, own in seeds.items()])
 
+    def over_start(self, arm: str, seeds: Seeds, side: str) -> Estimate:
+        return mean_f1(self.counts(arm, seeds, side, "after"), self.counts(arm, seeds, side, "before"))
+
 
 def _gain(runs: _Runs, arm: str, targets: Sequence[str]) -> list[Cell]:
     seeds = runs.seeds([arm], targets)
-    before, after, source_before, source_after = (
-        runs.counts(arm, seeds, side, when) for side in ("target", "source") for when in ("before", "after")
-    )
-    on_source = mean_f1(source_after, source_before)
-    return [len(seeds[targets[0]]), mean_f1(before).value, mean_f1(after).value, mean_f1(after, before), on_source]
+    scores = (mean_f1(runs.counts(arm, seeds, "target", when)).value for when in ("before", "after"))
+    return [len(seeds[targets[0]]), *scores, *(runs.over_start(arm, seeds, side) for side in _SIDES)]
 
 
 def _gains(runs: _Runs) -> Table:
@@ -72,15 +74,32 @@ def _contrasts(runs: _Runs) -> Table:
     for part, *arms in CONTRASTS:
         targets = min((ARMS[arm].targets for arm in arms), key=len)
         if seeds := runs.seeds(arms, targets):
-            gains = (
-                mean_f1(*(runs.counts(arm, seeds, side, "after") for arm in arms)) for side in ("target", "source")
-            )
+            gains = (mean_f1(*(runs.counts(arm, seeds, side, "after") for arm in arms)) for side in _SIDES)
             lines.append([part, *arms, len(targets), len(seeds[targets[0]]), *gains])
     columns = {"part": "", "with": "", "without": "", "targets": "d", "seeds": "d"}
     note = f"The paired difference between two arms' mean F1, in points, with {_INTERVALS}."
     return Table("parts", "What each part gives", columns | {"gain": "+.1%", "on the source": "+.1%"}, lines, note)
 
 
+def _curve(runs: _Runs) -> Table:
+    lines: list[list[Cell]] = []
+    for target, size in itertools.product(WITH_CURVE, SIZES):
+        arms, tuned = (f"labelled_{size}", "default"), f"fine_tuned_{size}"
+        if seeds := runs.seeds(arms, [target]):
+            line: list[Cell] = [target, size, len(seeds[target])]
+            line += [runs.over_start(arms[0], seeds, side) for side in _SIDES]
+            line.append(mean_f1(*(runs.counts(arm, seeds, "target", "after") for arm in arms)))
+            own = runs.seeds([tuned, *arms], [target]) or runs.seeds([tuned], [target])
+            lines.append(line + [runs.over_start(tuned, own, side) if own else None for side in _SIDES])
+    gains = ("gain", "on the source", "over no labels", "fine-tuning's gain", "fine-tuning on the source")
+    columns = {"target": "", "labelled": "d", "seeds": "d"} | dict.fromkeys(gains, "+.1%")
+    note = (
+        f"Gains over the start in points of F1, with {_INTERVALS}. Fine-tuning has the same seeds, and so the same "
+        "labelled sentences, where it was run with them."
+    )
+    return Table("curve", "By the number of labelled sentences", columns, lines, note)
+
+
 def gather(rows: Mapping[str, Row]) -> list[Table]:
     runs = _Runs(rows)
-    return [_contrasts(runs), _gains(runs)]
+    return [_contrasts(runs), _curve(runs), _gains(runs)]
