@@ -5,6 +5,7 @@ import json
 import pathlib
 import re
 from collections.abc import Iterable, Iterator
+from statistics import fmean
 from typing import Any
 
 PAGE = pathlib.Path(__file__).with_name("measurements.md")
@@ -62,14 +63,35 @@ def _power() -> Rows:
             yield [*(["", ""] if index else [pair, distances]), sizes, _points([row["overall_power"]]), *shares]
 
 
+def _adapt_rows(split: str, name: str) -> Iterator[dict[str, str]]:
+    return csv.DictReader((_RESULTS / f"adapt/{split}/csv/{name}.csv").read_text(encoding="utf-8").splitlines())
+
+
+def _gains(row: dict[str, str], *columns: str) -> list[str]:
+    return [f"{100 * float(row[name]):+z.1f} ± {100 * float(row[f'{name} margin']):.1f}" for name in columns]
+
+
 def _adapt_parts() -> Rows:
     yield ["Part", "Splits", "On the targets", "On the source"]
     for split in ("dev", "test"):
-        lines = (_RESULTS / f"adapt/{split}/csv/parts.csv").read_text(encoding="utf-8").splitlines()
         # The other rows compare amounts of labels, not parts.
-        for row in (row for row in csv.DictReader(lines) if "no_" in row["without"]):
-            gains = ((float(row[side]), float(row[f"{side} margin"])) for side in ("gain", "on the source"))
-            yield [row["part"], split, *(f"{100 * gain:+z.1f} ± {100 * margin:.1f}" for gain, margin in gains)]
+        for row in (row for row in _adapt_rows(split, "parts") if "no_" in row["without"]):
+            yield [row["part"], split, *_gains(row, "gain", "on the source")]
+
+
+def _adapt_curve() -> Rows:
+    yield ["Target", "Sentences", "`adapt`", "Over no labels", "On the source", "Fine-tuning", "On the source"]
+    columns = "gain", "over no labels", "on the source", "fine-tuning's gain", "fine-tuning on the source"
+    for row in _adapt_rows("test", "curve"):
+        yield [row["target"], row["labelled"], *_gains(row, *columns)]
+
+
+def _adapt_choice() -> Rows:
+    stored, rules = _stored("adapt_choice").values(), ("labels alone", "lead 1", "lead 2", "lead 4", "no labels")
+    yield ["Agreement's choice", "Labels alone", "A lead of 1 entity", "Of 2, as in `adapt`", "Of 4", "Agreement alone"]
+    for order, title in {"usual": "The adapted tagger", "reversed": "The worse tagger"}.items():
+        cases = [[row[case] for row in stored if case in row] for case in (f"{order}, 20", f"{order}, 50")]
+        yield [title, *(_points((fmean(row[rule] for row in own) for own in cases), ".1f") for rule in rules)]
 
 
 def _estimates() -> Rows:
@@ -237,6 +259,8 @@ TABLES = {
     "false_alarms": _false_alarms,
     "power": _power,
     "adapt_parts": _adapt_parts,
+    "adapt_curve": _adapt_curve,
+    "adapt_choice": _adapt_choice,
     "estimates": _estimates,
     "estimate_errors": _estimate_errors,
     "audits": _audits,

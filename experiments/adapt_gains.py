@@ -56,7 +56,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("max_words", 120_000, "As for adapt, but the same on any hardware.", flag_values=values)
 
 
-def _domain(name: str, inputs: Inputs) -> Domain:
+def domain(name: str, inputs: Inputs) -> Domain:
     """ewt has no train split, so a part of its dev split is the text to adapt to."""
     if name == "ewt":
         dev, test = (inputs.corpus(f"corpus:ewt/{split}", f"ewt-{split}") for split in ("dev", "test"))
@@ -68,7 +68,7 @@ def _domain(name: str, inputs: Inputs) -> Domain:
     return found
 
 
-def _scored_types(corpus: Corpus) -> Corpus:
+def scored_types(corpus: Corpus) -> Corpus:
     return corpus.rename_types(onto_types(corpus.entities or (), TYPES, None))
 
 
@@ -82,7 +82,7 @@ class Study:
 
     def __init__(self, values: flags.FlagValues) -> None:
         self._values, self._workdir = values, pathlib.Path(values.workdir)
-        self._domain = functools.cache(functools.partial(_domain, inputs=Inputs(values.data_dir, LABEL_MAP)))
+        self._domain = functools.cache(functools.partial(domain, inputs=Inputs(values.data_dir, LABEL_MAP)))
 
     @functools.cached_property
     def _larger_start(self) -> str:
@@ -115,12 +115,10 @@ class Study:
     def measure(self, arm_name: str, target_name: str, seed: int) -> dict[str, Any]:
         arm, target, split = ARMS[arm_name], self._domain(target_name), self._values.split
         model = self._larger_start if arm.is_large else self._values.models[0]
-        text, gold = target.train, _scored_types(getattr(target, split))
+        text, gold = target.train, scored_types(getattr(target, split))
         # On dev, half of the sentences at least are left to score on.
         most = len(target.dev) // (2 if split == "dev" else 1)
-        labelled = (
-            _scored_types(target.dev).sample(min(arm.num_labelled, most), seed=seed) if arm.num_labelled else None
-        )
+        labelled = scored_types(target.dev).sample(min(arm.num_labelled, most), seed=seed) if arm.num_labelled else None
         if split == "test":
             text = Corpus([*text, *target.dev], text.name)
         seen = {sentence.tokens for sentence in labelled or ()}
@@ -138,7 +136,7 @@ class Study:
         row["seconds"] = round(time.perf_counter() - began)
         if arm.decoding:
             tagger = dataclasses.replace(tagger, decoding=arm.decoding)  # type: ignore[type-var]
-        for side, corpus in {"target": gold, "source": _scored_types(getattr(self._domain(_SOURCE), split))}.items():
+        for side, corpus in {"target": gold, "source": scored_types(getattr(self._domain(_SOURCE), split))}.items():
             row[side] = {"before": self._counts(start, corpus), "after": self._counts(tagger, corpus)}
         shutil.rmtree(self._workdir / "runs" / name / "model", ignore_errors=True)
         return row

@@ -123,6 +123,13 @@ def test_a_targets_own_labels_are_never_read(adapt, finished, tmp_path, steps):
         assert (result.candidates, steps) == (finished.candidates, [])
 
 
+def test_labels_that_show_no_difference_cost_nothing_and_claim_no_gain(adapt, finished, start, tmp_path):
+    easy = Corpus([own for own in text(60, 12) if f1(start, Corpus([own])) == 1][:20])
+    result = adapt(dev=easy, workdir=tmp_path, reuse=workdir_of(finished))
+    assert (result.chosen, result.target.before) == (finished.chosen, 1)
+    assert "too few entities to overrule" in result._repr_html_()
+
+
 def test_if_nothing_is_better_the_start_is_returned(adapt, start, tmp_path):
     result = adapt(learning_rate=3.0, max_words=1000, target=text(200, 6), workdir=tmp_path)
     assert (result.chosen, result.next_command) == ("start", None)

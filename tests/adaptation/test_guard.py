@@ -84,3 +84,18 @@ def test_without_labels_the_start_stays_unless_another_clearly_agrees_more(error
 )
 def test_with_labels_the_latest_of_the_best_is_chosen_if_it_beats_the_start(errors, chosen):
     assert by_labels([found(labelled=wrong(*own)) for own in errors], LABELS) == chosen
+
+
+@pytest.mark.parametrize("size", [20, 200, SIZE])
+@pytest.mark.parametrize(
+    ("errors", "chosen"),
+    [([3, 3, 3, 3], 3), ([3, 4, 4, 4], 3), ([5, 3, 4, 15], 2), ([3, 3, 6, 6], 0), ([9, 3, 6, 6], 1), ([9, 9, 9, 1], 3)],
+)
+def test_an_entity_or_two_do_not_overrule_the_choice_without_labels_but_more_do(size, errors, chosen):
+    labels = Labels(GOLD[:size], [TYPES] * size)
+    assert by_labels([found(labelled=wrong(0, own, GOLD[:size])) for own in errors], labels, agreed=2) == chosen
+
+
+def test_labels_with_no_entity_leave_the_choice_to_agreement():
+    labels = Labels([()] * 20, [TYPES] * 20)
+    assert by_labels([found(labelled=labels.spans)] * 2, labels, agreed=1) == 1

@@ -9,7 +9,7 @@ import pytest
 from absl import flags
 
 import jaxshift
-from experiments import adapt_gains, adaptation_study, shift_study, transfer_study
+from experiments import adapt_choice, adapt_gains, adaptation_study, shift_study, transfer_study
 from experiments.studies import adapt_tables, common_flags, scoring
 from experiments.studies.adapt_arms import TARGETS
 from experiments.studies.adaptation_plan import Planner, parse_method
@@ -218,6 +218,12 @@ def test_the_curve_credits_labels_only_with_what_they_add_on_the_same_seed():
     _, curve, _ = adapt_tables.gather({f"{arm}, ewt, seed {n}": run_with(own) for (arm, n), own in scores.items()})
     found = {row[1]: [cell and round(cell.value, 6) for cell in (row[3], row[5], row[6])] for row in curve.rows}
     assert found == {20: [0.5, 0.1, 0.2], 50: [0.8, 0.4, 0.3], 200: [0.3, -0.1, None]}
+
+
+def test_a_choice_loses_what_the_best_candidate_would_have_added_on_the_other_sentences():
+    gold = [(jaxshift.Span(0, 1, "PER"),)] * 10
+    lost = adapt_choice.regrets(gold, [gold, [()] * 10], 3)
+    assert lost == {"labels alone": 0, "lead 0.5": 0, "lead 1": 0, "lead 2": 0, "lead 4": 1, "no labels": 1}
 
 
 def test_a_researchers_own_files_need_only_two_flags(given, data, tiny_encoder):

@@ -23,6 +23,8 @@ _FEW_ENTITIES = 10
 # A tagger on strange text often finds far too many of one type, so a type may fall further than the whole.
 _LEAST_RECALL, _LEAST_FOUND, _LEAST_OF_TYPE = 0.5, 0.5, 0.2
 _LEAST_GAIN_IN_AGREEMENT = 0.01
+# Chosen on dev splits by experiments/adapt_choice.py.
+_LEAD_IN_ENTITIES = 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -131,19 +133,26 @@ def by_agreement(candidates: Sequence[Found], reference: Labels) -> int:
     return int(scores.argmax())
 
 
-def by_labels(candidates: Sequence[Found], labels: Labels) -> int:
+def by_labels(candidates: Sequence[Found], labels: Labels, *, agreed: int = 0) -> int:
     """Returns the index of the last candidate that beats the first, the start, and is as good as the best.
 
     A few labels cannot tell near candidates apart, and the later ones have learnt more of the target. So a candidate
     counts as good if it is within one standard error of the best.
+
+    Nor may chance undo the choice without labels, whose index is `agreed`. To go back to an earlier candidate takes a
+    lead that falls with the number of labelled entities, as the variance of F1 does.
     """
     scores = [labels.f1(found.labelled) for found in candidates]
-    best = candidates[int(np.argmax(scores))].labelled
-    return max(
-        (
-            index
-            for index, (found, score) in enumerate(zip(candidates, scores, strict=True))
-            if score > scores[0] and score >= max(scores) - labels.standard_error(found.labelled, best)
-        ),
-        default=0,
-    )
+
+    def last_good(first: int) -> int:
+        best = first + int(np.argmax(scores[first:]))
+        for index in range(len(candidates) - 1, best, -1):
+            error = labels.standard_error(candidates[index].labelled, candidates[best].labelled)
+            if scores[index] >= scores[best] - error and (first or scores[index] > scores[0]):
+                return index
+        return best
+
+    if (chosen := last_good(0)) >= agreed:
+        return chosen
+    later = last_good(agreed)
+    return chosen if (max(scores) - scores[later]) * sum(labels.sizes.values()) > _LEAD_IN_ENTITIES else later

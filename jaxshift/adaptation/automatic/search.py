@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -391,14 +391,15 @@ class Search:
                 found[number] |= zip((sentence.tokens for sentence in held), spans, strict=True)
         return [[own[sentence.tokens] for sentence in sentences] for own in found]
 
-    def _best(self, choose: Callable[[Sequence[Found], Labels], int], labels: Labels) -> Candidate:
-        allowed = [candidate for candidate in self.candidates if self.objections[candidate.name] is None]
-        return allowed[choose([candidate.found for candidate in allowed], labels)]
+    @property
+    def _allowed(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if self.objections[candidate.name] is None]
 
     def run(self) -> Candidate:
         """Returns the best candidate that passes the guard."""
         self._teach(*self._robust())
-        best = self._best(guard.by_agreement, self.reference)
+        agreed = guard.by_agreement([own.found for own in self._allowed], self.reference)
+        best = self._allowed[agreed]
         if self._labelled:
             # The labels have no say in this base, or cross-validation would flatter it.
             base = self.candidates[1] if best.name == "start" else best
@@ -406,4 +407,6 @@ class Search:
             description = f"{base.name}, trained on the labelled sentences among the source's"
             tuned = self._tuned("labelled", base, self._labelled)
             self._add_with_average("labelled", description, base, tuned, held_out, Decoding())
-        return self._best(guard.by_labels, self.guard.labelled) if self.guard.labelled else best
+        if not self.guard.labelled:
+            return best
+        return self._allowed[guard.by_labels([own.found for own in self._allowed], self.guard.labelled, agreed=agreed)]

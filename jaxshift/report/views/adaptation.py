@@ -49,6 +49,9 @@ def _headline(result: "Adaptation") -> Headline:
         f"F1 on the target went from {target.before:.3f} to {target.after:.3f} (a gain of {low:+.3f} to {high:+.3f})."
     )
     rest += _falls("target", target, 0) + _falls("source", result.source, _NOTABLE_ON_SOURCE)
+    if target.after <= target.before:
+        why = "The labels differ on too few entities to overrule the choice without them."
+        return Headline("Adapted.", f"{rest} {why}", "unsure")
     return Headline("Better.", rest, "good") if low > 0 else Headline("Perhaps better.", rest, "unsure")
 
 
