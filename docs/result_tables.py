@@ -258,9 +258,9 @@ def _tokenizers() -> Rows:
 TABLES = {
     "false_alarms": _false_alarms,
     "power": _power,
-    "adapt_parts": _adapt_parts,
     "adapt_curve": _adapt_curve,
     "adapt_choice": _adapt_choice,
+    "adapt_parts": _adapt_parts,
     "estimates": _estimates,
     "estimate_errors": _estimate_errors,
     "audits": _audits,
