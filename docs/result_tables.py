@@ -72,11 +72,11 @@ def _gains(row: dict[str, str], *columns: str) -> list[str]:
 
 
 def _adapt_parts() -> Rows:
-    yield ["Part", "Splits", "On the targets", "On the source"]
+    yield ["Part", "Splits", "Targets", "Seeds", "On the targets", "On the source"]
     for split in ("dev", "test"):
         # The other rows compare amounts of labels, not parts.
         for row in (row for row in _adapt_rows(split, "parts") if "no_" in row["without"]):
-            yield [row["part"], split, *_gains(row, "gain", "on the source")]
+            yield [row["part"], split, row["targets"], row["seeds"], *_gains(row, "gain", "on the source")]
 
 
 def _adapt_curve() -> Rows:
