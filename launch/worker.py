@@ -211,8 +211,8 @@ def _serve() -> int:
     os.set_inheritable(values.connection, False)
     if values.cores:
         os.sched_setaffinity(0, map(int, values.cores))
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
     keep_freed_memory()
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
     gc.set_threshold(50_000)  # As the jaxshift command does.
     with joined(values):
         connection.send("ready")

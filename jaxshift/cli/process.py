@@ -27,10 +27,11 @@ _logger = logging.getLogger(__name__)
 
 
 def keep_freed_memory() -> None:
-    """Makes glibc keep freed memory for reuse, on a small CPU machine. It must come before JAX starts its threads.
+    """Makes glibc keep freed memory for reuse, on a small CPU machine. It must come before any thread starts.
 
     XLA asks for a training step's scratch memory anew each time. glibc hands blocks that large back to the system,
-    which then spends a tenth of the next step in zeroing pages.
+    which then spends a tenth of the next step in zeroing pages. A thread that has started has an arena of its own,
+    which cannot keep such blocks, and later threads would share it.
     """
     has_accelerator = any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
     if platform.libc_ver()[0] != "glibc" or has_accelerator or len(os.sched_getaffinity(0)) > _MAX_CORES:

@@ -1,0 +1,51 @@
+"""Each kind of process that trains keeps freed memory. A thread that starts too early silently undoes the setting."""
+
+import importlib.util
+import os
+import platform
+import subprocess
+import sys
+
+import pytest
+
+from launch.worker import Worker
+from tests.conftest import ROOT
+
+pytestmark = pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc"
+    or any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
+    or len(os.sched_getaffinity(0)) > 16,
+    reason="Freed memory is only kept by glibc, on a small machine without an accelerator.",
+)
+PROBE = "tests.cli.freed_memory_probe"
+
+
+def printed(*lines, arguments=()):
+    program = "\n".join([f"from {PROBE} import measure", *lines])
+    command = [sys.executable, "-c", program, *arguments]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def test_the_library_leaves_the_allocator_alone():
+    assert printed("import jaxshift", "print(measure()['is_kept'])") == "False"
+
+
+@pytest.mark.parametrize("command", ["train", "adapt"])
+def test_a_command(command, tmp_path):
+    (path := tmp_path / "a.conll").write_text("Ann B-PER\nran O\n")
+    arguments = [command, f"--source={path}", f"--target={path}", f"--workdir={tmp_path / 'run'}", "--nocache"]
+    lines = [
+        "import os, runpy, jaxshift",
+        f"jaxshift.{command} = lambda **keywords: (print(measure()['is_kept'], flush=True), os._exit(0))",
+        "runpy.run_module('jaxshift', run_name='__main__')",
+    ]
+    assert printed(*lines, arguments=arguments) == "True"
+
+
+def test_the_worker_of_a_sweep(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    worker = Worker()
+    try:
+        assert worker.run(PROBE, [], tmp_path / "log.txt") == {"is_kept": True}
+    finally:
+        worker.close()
