@@ -63,26 +63,33 @@ def _power() -> Rows:
             yield [*(["", ""] if index else [pair, distances]), sizes, _points([row["overall_power"]]), *shares]
 
 
-def _adapt_rows(split: str, name: str) -> Iterator[dict[str, str]]:
-    return csv.DictReader((_RESULTS / f"adapt/{split}/csv/{name}.csv").read_text(encoding="utf-8").splitlines())
+def _study_rows(study: str, name: str) -> Iterator[dict[str, str]]:
+    return csv.DictReader((_RESULTS / f"{study}/csv/{name}.csv").read_text(encoding="utf-8").splitlines())
 
 
 def _gains(row: dict[str, str], *columns: str) -> list[str]:
     return [f"{100 * float(row[name]):+z.1f} ± {100 * float(row[f'{name} margin']):.1f}" for name in columns]
 
 
+def _paper_setting() -> Rows:
+    yield ["Method", "Seeds", "F1", "Gain", "The paper's F1"]
+    for row in (row for row in _study_rows("adaptation_paper", "domains") if row["paper's F1"]):
+        f1, margin, theirs = (_points([float(row[name])], ".1f") for name in ("F1", "F1 margin", "paper's F1"))
+        yield [row["method"], row["seeds"], f"{f1} ± {margin}", *(_gains(row, "gain") if row["gain"] else [""]), theirs]
+
+
 def _adapt_parts() -> Rows:
     yield ["Part", "Splits", "Targets", "Seeds", "On the targets", "On the source"]
     for split in ("dev", "test"):
         # The other rows compare amounts of labels, not parts.
-        for row in (row for row in _adapt_rows(split, "parts") if "no_" in row["without"]):
+        for row in (row for row in _study_rows(f"adapt/{split}", "parts") if "no_" in row["without"]):
             yield [row["part"], split, row["targets"], row["seeds"], *_gains(row, "gain", "on the source")]
 
 
 def _adapt_curve() -> Rows:
     yield ["Target", "Sentences", "`adapt`", "Over no labels", "On the source", "Fine-tuning", "On the source"]
     columns = "gain", "over no labels", "on the source", "fine-tuning's gain", "fine-tuning on the source"
-    for row in _adapt_rows("test", "curve"):
+    for row in _study_rows("adapt/test", "curve"):
         yield [row["target"], row["labelled"], *_gains(row, *columns)]
 
 
@@ -258,6 +265,7 @@ def _tokenizers() -> Rows:
 TABLES = {
     "false_alarms": _false_alarms,
     "power": _power,
+    "paper_setting": _paper_setting,
     "adapt_curve": _adapt_curve,
     "adapt_choice": _adapt_choice,
     "adapt_parts": _adapt_parts,
