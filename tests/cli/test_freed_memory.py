@@ -3,12 +3,12 @@
 import importlib.util
 import os
 import platform
-import subprocess
 import sys
 
 import pytest
 
 from launch.worker import Worker
+from tests.cli.test_process import run
 from tests.conftest import ROOT
 
 pytestmark = pytest.mark.skipif(
@@ -22,8 +22,7 @@ PROBE = "tests.cli.freed_memory_probe"
 
 def printed(*lines, arguments=()):
     program = "\n".join([f"from {PROBE} import measure", *lines])
-    command = [sys.executable, "-c", program, *arguments]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
+    return run(sys.executable, "-c", program, *arguments, cwd=ROOT).stdout.strip()
 
 
 def test_the_library_leaves_the_allocator_alone():
