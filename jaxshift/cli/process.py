@@ -18,7 +18,9 @@ from absl import flags
 from jaxshift.cli.streams import Forgiving
 from jaxshift.files import private_cache
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+# The heap fragments into about one free block for each shape of batch, and larger ones would fill the machine.
+_LARGEST_KEPT_BYTES = 2**31 - 1
 # Only the main arena can hold such blocks, and many threads would queue for it.
 _MAX_CORES = 16
 _COMPILED_BYTES = 1 << 30
@@ -37,8 +39,10 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] != "glibc" or has_accelerator or len(os.sched_getaffinity(0)) > _MAX_CORES:
         return
     mallopt = ctypes.CDLL(None).mallopt
-    for setting, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, -1)):
-        mallopt(setting, value)
+    # An older glibc refuses so high a threshold, and is then left alone.
+    if mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BYTES):
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def _drop_half_written(folder: pathlib.Path) -> None:

@@ -13,9 +13,10 @@ from tests.conftest import ROOT
 
 pytestmark = pytest.mark.skipif(
     platform.libc_ver()[0] != "glibc"
+    or tuple(map(int, platform.libc_ver()[1].split("."))) < (2, 36)
     or any(map(importlib.util.find_spec, ("jax_plugins", "libtpu")))
     or len(os.sched_getaffinity(0)) > 16,
-    reason="Freed memory is only kept by glibc, on a small machine without an accelerator.",
+    reason="Freed memory is only kept by a recent glibc, on a small machine without an accelerator.",
 )
 PROBE = "tests.cli.freed_memory_probe"
 
@@ -27,6 +28,22 @@ def printed(*lines, arguments=()):
 
 def test_the_library_leaves_the_allocator_alone():
     assert printed("import jaxshift", "print(measure()['is_kept'])") == "False"
+
+
+def test_huge_blocks_of_growing_sizes_do_not_pile_up():
+    """None fits where the last one was. They are never written to, so they take only address space."""
+    lines = [
+        "from jaxshift.cli.process import keep_freed_memory",
+        "keep_freed_memory()",
+        "import numpy, psutil",
+        "before, lasting = psutil.Process().memory_info().vms, []",
+        "for step in range(4):",
+        "    scratch = numpy.empty(2**31 + step * 2**27, 'uint8')",
+        "    lasting.append(numpy.empty(2**26, 'uint8'))",
+        "    del scratch",
+        "print(psutil.Process().memory_info().vms - before)",
+    ]
+    assert int(printed(*lines)) < 2**30
 
 
 @pytest.mark.parametrize("command", ["train", "adapt"])
