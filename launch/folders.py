@@ -13,6 +13,7 @@ from typing import Any
 from etils import epath
 
 import jaxshift
+from jaxshift.corpus.writing import write_sentences
 from jaxshift.files import PathLike, absolute, write_whole
 from launch.jobs import Job, checksum, file_name
 
@@ -97,7 +98,8 @@ class Folders:
         digest = checksum(value)["sha256"]
         path = self.workdir / "data" / digest[:12] / f"{file_name(value.name)}.jsonl"
         if path not in self._saved:
-            jaxshift.convert(value, path, overwrite=True)
+            # `convert` would refuse a file that another sweep is writing, though both write the same.
+            write_sentences(value, path, name=value.name, to="jsonl", overwrite=True)
             self._saved.add(path)
         return os.fspath(path)
 

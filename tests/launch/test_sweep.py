@@ -1,3 +1,4 @@
+import concurrent.futures
 import dataclasses
 import json
 import os
@@ -13,8 +14,9 @@ import pytest
 from absl import flags
 
 from jaxshift import InputError
-from launch import grid, run_job, sweep
-from launch.folders import read_json
+from jaxshift.files import writing
+from launch import grid, run_job, sweep, tables
+from launch.folders import Folders, read_json
 from launch.jobs import Job
 from tests import runs, synthetic
 from tests.conftest import ROOT
@@ -85,6 +87,28 @@ def test_other_settings_or_data_are_never_taken_for_finished(toy):
             toy.run([job])
     assert (toy.run([job], "--overwrite", "--launcher=none")[0], (toy.output / "jobs/a.json").exists()) == ({}, True)
     assert (toy.run([job], "--overwrite")[0]["a"]["resumed"], toy.started()) == (False, ["a", "a"])
+
+
+def test_two_sweeps_may_write_each_of_their_files_at_the_same_moment(toy, tmp_path, monkeypatch):
+    job = toy.job("a", source=synthetic.spelled(3))
+    both, turn, publish = threading.Barrier(2, timeout=30), threading.Lock(), writing._publish
+
+    def publish_once_both_have_written(*paths, **keywords):
+        both.wait()
+        with turn:
+            return publish(*paths, **keywords)
+
+    def write(output):
+        (folders := Folders(output)).prepare(job, keep_model=False)
+        tables.save("Toy", [], [], folders.output)
+
+    write(alone := tmp_path / "alone")
+    monkeypatch.setattr(writing, "_publish", publish_once_both_have_written)
+    with concurrent.futures.ThreadPoolExecutor(2) as threads:
+        ended = [threads.submit(write, toy.output) for _ in range(2)]
+    assert [run.exception() for run in ended] == [None, None]
+    by_one, by_two = ({path.relative_to(output) for path in output.rglob("*")} for output in (alone, toy.output))
+    assert by_two == by_one
 
 
 def test_sigterm_stops_a_job_on_each_gpu_and_the_next_run_resumes_them(toy, tmp_path, monkeypatch):
