@@ -34,6 +34,9 @@ _ON_THE_HOST = frozenset(
     "jax jaxlib ml-dtypes numpy scipy tensorstore uvloop huggingface-hub safetensors tokenizers transformers".split()
 )
 _SOURCES = "experiments", "launch", "tests", "pyproject.toml", "constraints.txt"
+_NEEDED_CORPORA = "conll2003", "wnut17", "twitter"
+# The jobs read these too, though `fetch` may not download them.
+_UNFETCHED_CORPORA = "conll2003", "scierc", "twitter", "webpage"
 _ENCODER_FILES = (
     *("config.json", "modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"),
     *("1_Pooling/config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "vocab.txt"),
@@ -77,15 +80,17 @@ def _copy(source: pathlib.Path, target: pathlib.Path) -> None:
     shutil.copyfile(source, target)
 
 
-def _add_corpora(folder: pathlib.Path, data_dir: str | None) -> None:
-    """Takes only the files that `jaxshift fetch` knows, and so none of the user's own or licensed corpora."""
+def add_corpora(folder: pathlib.Path, data_dir: str | None) -> None:
+    """Takes what `jaxshift fetch` knows and what the jobs read, and so none of the user's other corpora."""
     root = pathlib.Path(catalog.data_folder(data_dir))
-    for name in ("conll2003", "wnut17", "twitter"):
+    for name in _NEEDED_CORPORA:
         catalog.catalog_paths(name, data_dir)
     with (_ROOT / "jaxshift/corpus/downloads.tsv").open(newline="") as listing:
-        for row in csv.DictReader(listing, delimiter="\t"):
-            if (root / row["path"]).exists():
-                _copy(root / row["path"], folder / row["path"])
+        paths = [root / row["path"] for row in csv.DictReader(listing, delimiter="\t")]
+    for name in _UNFETCHED_CORPORA:
+        paths += [root / name / file for file in (*catalog.CATALOG[name].parts.values(), "tag_to_id.json")]
+    for path in filter(pathlib.Path.exists, paths):
+        _copy(path, folder / path.relative_to(root))
 
 
 def quantized(tensors: dict[str, np.ndarray]) -> bytes:
@@ -122,7 +127,7 @@ def main() -> None:
     output = pathlib.Path(values.output)
     with tempfile.TemporaryDirectory() as scratch:
         contents = pathlib.Path(scratch, "contents")
-        _add_corpora(contents / "corpora", values.data_dir)
+        add_corpora(contents / "corpora", values.data_dir)
         _add_encoder(contents / bundle_main.ENCODER, values.encoder)
         _add_sources(contents / "source")
         _add_wheels(contents / "wheels", values.python, values.machine)

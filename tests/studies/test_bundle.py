@@ -5,7 +5,9 @@ import zipfile
 import numpy as np
 import safetensors.numpy
 
+import jaxshift
 from experiments.benchmarks import bundle, bundle_main
+from jaxshift.corpus.catalog import CATALOG
 
 
 def test_only_what_the_host_lacks_or_has_too_old_is_unpacked(tmp_path):
@@ -37,3 +39,11 @@ def test_weights_come_back_within_half_a_step_of_their_row(tmp_path):
     assert (np.abs(found["matrix"] - matrix) <= np.abs(matrix).max(axis=1, keepdims=True) / 253).all()
     np.testing.assert_array_equal(found["bias"], tensors["bias"])
     np.testing.assert_array_equal(found["positions"], tensors["positions"])
+
+
+def test_each_corpus_reads_from_the_bundle_as_from_the_data_folder(data_dir, tmp_path):
+    bundle.add_corpora(tmp_path, str(data_dir))
+    at_hand = {name for name, entry in CATALOG.items() if entry.parts and (data_dir / name).exists()}
+    for name in at_hand - {"i2b2", "ontonotes"}:
+        packed, original = (jaxshift.read(f"corpus:{name}", data_dir=folder) for folder in (tmp_path, data_dir))
+        assert [(own.tokens, own.spans) for own in packed] == [(own.tokens, own.spans) for own in original], name
