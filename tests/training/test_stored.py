@@ -79,6 +79,7 @@ def test_a_sweeps_results_still_count_as_finished():
     table = pathlib.Path("sweep/csv/f1.csv")
     table.unlink()
     command = [sys.executable, "-m", *results.SWEEP.replace(" -- ", " --launcher=none -- ").split()]
-    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    search_path = os.pathsep.join([str(ROOT), *sys.path])
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": search_path}, capture_output=True, text=True)
     assert "1 finished" in done.stdout, done.stderr
     assert table.read_bytes() == (STORED / table).read_bytes()
