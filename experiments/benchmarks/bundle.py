@@ -4,7 +4,6 @@ It holds our wheel, the wheels that such a host may lack, this repository's prog
 MiniLM rounded to int8. Some of the corpora may not be redistributed, so do not publish it.
 """
 
-import csv
 import io
 import pathlib
 import shutil
@@ -22,6 +21,8 @@ from packaging.requirements import Requirement
 from experiments.benchmarks import bundle_main
 from experiments.benchmarks.setting import folder_of
 from jaxshift.corpus import catalog
+from jaxshift.corpus.fetching import pinned_files
+from jaxshift.corpus.formats.token_rows import TAG_FILES
 from jaxshift.errors import InputError
 from jaxshift.models import DEFAULT_ENCODER
 from jaxshift.models.hub import ModelFiles
@@ -85,10 +86,9 @@ def add_corpora(folder: pathlib.Path, data_dir: str | None) -> None:
     root = pathlib.Path(catalog.data_folder(data_dir))
     for name in _NEEDED_CORPORA:
         catalog.catalog_paths(name, data_dir)
-    with (_ROOT / "jaxshift/corpus/downloads.tsv").open(newline="") as listing:
-        paths = [root / row["path"] for row in csv.DictReader(listing, delimiter="\t")]
+    paths = [root / row["path"] for name in catalog.CATALOG for row in pinned_files(name)]
     for name in _UNFETCHED_CORPORA:
-        paths += [root / name / file for file in (*catalog.CATALOG[name].parts.values(), "tag_to_id.json")]
+        paths += [root / name / file for file in (*catalog.CATALOG[name].parts.values(), *TAG_FILES)]
     for path in filter(pathlib.Path.exists, paths):
         _copy(path, folder / path.relative_to(root))
 
