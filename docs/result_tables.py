@@ -87,10 +87,10 @@ def _adapt_parts() -> Rows:
 
 
 def _adapt_curve() -> Rows:
-    yield ["Target", "Sentences", "`adapt`", "Over no labels", "On the source", "Fine-tuning", "On the source"]
+    yield ["Target", "Sentences", "Seeds", "`adapt`", "Over no labels", "On the source", "Fine-tuning", "On the source"]
     columns = "gain", "over no labels", "on the source", "fine-tuning's gain", "fine-tuning on the source"
     for row in _study_rows("adapt/test", "curve"):
-        yield [row["target"], row["labelled"], *_gains(row, *columns)]
+        yield [row["target"], row["labelled"], row["seeds"], *_gains(row, *columns)]
 
 
 def _adapt_choice() -> Rows:
