@@ -37,6 +37,8 @@ from launch import binary, tables
 from launch.jobs import file_name
 
 _SOURCE = "conll2003"
+# No other run can share these, and over the whole study they would fill some 200 GB.
+_UNSHARED = ("model", "checkpoints/fold_*", "checkpoints/labelled-*")
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -50,7 +52,7 @@ def define_flags(values: flags.FlagValues) -> None:
         flags.DEFINE_list(name, default, meaning, values)
     flags.DEFINE_enum("split", "dev", ["dev", "test"], "The text to score on.", values)
     flags.DEFINE_string("output", "experiments/results/adapt", "Gets a folder for the split.", values)
-    flags.DEFINE_string("workdir", "build/adapt_gains", "Holds the runs: about 1 GB for each distinct stage.", values)
+    flags.DEFINE_string("workdir", "build/adapt_gains", "Holds the runs: up to 1 GB for each shared stage.", values)
     flags.DEFINE_string("data_dir", None, "The catalog's folder.", values)
     flags.DEFINE_string("new_encoder", None, "As for adapt.", values)
     flags.DEFINE_integer("max_words", 120_000, "As for adapt, but the same on any hardware.", flag_values=values)
@@ -138,7 +140,9 @@ class Study:
             tagger = dataclasses.replace(tagger, decoding=arm.decoding)  # type: ignore[type-var]
         for side, corpus in {"target": gold, "source": scored_types(getattr(self._domain(_SOURCE), split))}.items():
             row[side] = {"before": self._counts(start, corpus), "after": self._counts(tagger, corpus)}
-        shutil.rmtree(self._workdir / "runs" / name / "model", ignore_errors=True)
+        for pattern in _UNSHARED:
+            for folder in (self._workdir / "runs" / name).glob(pattern):
+                shutil.rmtree(folder)
         return row
 
 

@@ -171,6 +171,12 @@ def test_every_arm_of_adapts_study_runs_and_scores_no_sentence_that_it_learnt(ti
     assert [row["arm"] for row in rows(tmp_path / "dev", "gains")] == values.arms
     for row in json.loads((tmp_path / "dev/runs.json").read_text())["rows"].values():
         assert sum(block[2] for block in json.loads(row["target"]["after"])) == 60 - row["num_labelled"]
+    run = tmp_path / "work/runs/dev_labelled_100_ewt_seed0"
+    trained = {json.loads(line)["stage"] for line in (run / "metrics.jsonl").read_text().splitlines()}
+    kept = {folder.name.rpartition("-")[0] for folder in (run / "checkpoints").iterdir()}
+    assert {"fold_1", "labelled"} <= trained
+    assert "new_encoder" in kept
+    assert not trained & kept
 
 
 def test_a_tagger_with_its_tags_in_another_order_finds_the_same(tiny_encoder, tmp_path):
