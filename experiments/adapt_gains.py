@@ -108,7 +108,7 @@ class Study:
         earlier = sorted(path.parent for path in runs.glob("*/run.json") if path.parent.name != name)
         given |= {"new_encoder": self._values.new_encoder, "max_words": self._values.max_words, **(arm.keywords or {})}
         with contextlib.ExitStack() as stack:
-            for patch in arm.without:
+            for patch in arm.patches:
                 stack.enter_context(patch())
             return jaxshift.adapt(
                 source=source.train, source_dev=source.dev, types=TYPES, workdir=runs / name, reuse=earlier, **given

@@ -84,7 +84,7 @@ def _contrasts(runs: _Runs) -> Table:
 def _curve(runs: _Runs) -> Table:
     lines: list[list[Cell]] = []
     for target, size in itertools.product(WITH_CURVE, SIZES):
-        arms, tuned = (f"labelled_{size}", "default"), f"fine_tuned_{size}"
+        arms, tuned = (f"labelled_{size}", "all_parts"), f"fine_tuned_{size}"
         if seeds := runs.seeds(arms, [target]):
             line: list[Cell] = [target, size, len(seeds[target])]
             line += [runs.over_start(arms[0], seeds, side) for side in _SIDES]

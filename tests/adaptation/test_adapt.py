@@ -10,6 +10,7 @@ import pytest
 
 import jaxshift
 from jaxshift import Corpus, InputError, Prediction, Predictor, Sentence, Span
+from jaxshift.adaptation.augmentation import NameSwapping
 from jaxshift.adaptation.automatic.reference import are_related
 from jaxshift.adaptation.distant import bare_text
 from jaxshift.adaptation.options import SearchOptions
@@ -198,6 +199,21 @@ def test_a_teacher_or_a_lexicon_teaches_names_that_the_source_lacks(adapt, start
     }
     result = adapt(target=NEW_TARGET, **knowledge[kind])
     assert f1(start, NEW_TEST) < 0.7 < 0.9 < min(f1(result.tagger, NEW_TEST), f1(result.tagger, SOURCE_DEV))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lexicon", [None, {"PER": ["Qx"], "LOC": ["Rx"]}])
+def test_names_are_swapped_only_with_a_lexicon(adapt, lexicon, monkeypatch):
+    changed, swap = [], NameSwapping.__call__
+
+    def watched(self, sentence, seed, epoch):
+        swapped = swap(self, sentence, seed, epoch)
+        changed.append(swapped != sentence)
+        return swapped
+
+    monkeypatch.setattr(NameSwapping, "__call__", watched)
+    adapt(lexicon=lexicon, max_words=1000)
+    assert any(changed) == bool(lexicon)
 
 
 @pytest.mark.slow

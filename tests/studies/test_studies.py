@@ -197,17 +197,17 @@ def run_with(correct):
 
 
 def test_a_part_is_credited_only_on_the_seeds_that_both_arms_have():
-    scores = {("default", 0): 8, ("default", 1): 2, ("no_viterbi", 0): 5}
+    scores = {("all_parts", 0): 8, ("all_parts", 1): 2, ("no_viterbi", 0): 5}
     runs = {f"{arm}, {name}, seed {seed}": run_with(own) for (arm, seed), own in scores.items() for name in TARGETS}
     parts, _, gains = adapt_tables.gather(runs | {"no_case_noise, ewt, seed 0": run_with(3)})
     [(part, *_, num_seeds, gain, _)] = parts.rows
     assert (part, num_seeds, gain.value) == ("Viterbi decoding", 1, pytest.approx(0.3))
     means = {row[0]: row[5].value for row in gains.rows if row[1] == "mean"}
-    assert means == pytest.approx({"default": 0.4, "no_viterbi": 0.4})
+    assert means == pytest.approx({"all_parts": 0.4, "no_viterbi": 0.4})
 
 
 def test_targets_that_share_no_seed_each_count_once_paired_on_their_own():
-    scores = {("default", name, seed): own for name in TARGETS for seed, own in enumerate((8, 2, 6))}
+    scores = {("all_parts", name, seed): own for name in TARGETS for seed, own in enumerate((8, 2, 6))}
     scores |= {("no_viterbi", name, 0): 7 for name in TARGETS[:4]}
     scores |= {("no_viterbi", name, seed): own for name in TARGETS[4:] for seed, own in ((1, 1), (2, 0))}
     runs = {f"{arm}, {name}, seed {seed}": run_with(own) for (arm, name, seed), own in scores.items()}
@@ -219,7 +219,7 @@ def test_targets_that_share_no_seed_each_count_once_paired_on_their_own():
 
 
 def test_the_curve_credits_labels_only_with_what_they_add_on_the_same_seed():
-    scores = {("default", 0): 2, ("default", 2): 5, ("labelled_20", 2): 6, ("labelled_50", 2): 9}
+    scores = {("all_parts", 0): 2, ("all_parts", 2): 5, ("labelled_20", 2): 6, ("labelled_50", 2): 9}
     scores |= {("fine_tuned_20", 0): 9, ("fine_tuned_20", 2): 3, ("fine_tuned_50", 0): 4, ("labelled_200", 2): 4}
     _, curve, _ = adapt_tables.gather({f"{arm}, ewt, seed {n}": run_with(own) for (arm, n), own in scores.items()})
     found = {row[1]: [cell and round(cell.value, 6) for cell in (row[3], row[5], row[6])] for row in curve.rows}

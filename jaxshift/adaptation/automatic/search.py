@@ -90,6 +90,11 @@ class Candidate:
         return self._tagger
 
 
+def _swap_rate(source: Corpus, data: Data) -> float:
+    """Only a lexicon brings new names. Swapping the source's own gains nothing, and costs F1 on the source."""
+    return NameSwapping.fitted_rate(source, data.target) if data.lexicon else 0.0
+
+
 class Search:
     """Trains the candidates one after another, since what comes next depends on how the last did.
 
@@ -185,7 +190,7 @@ class Search:
         names = [names_in(trained)]
         if data.lexicon:
             names.append(data.lexicon.names(data.lexicon_types))
-        swapping = NameSwapping(NameSwapping.fitted_rate(source.corpus, data.target), names)
+        swapping = NameSwapping(_swap_rate(source.corpus, data), names)
         noise = Chain((swapping, PseudowordInsertion(PseudowordInsertion.common_words(trained)), self._recasing))
         self._source = [dataclasses.replace(source, corpus=trained, transform=noise)]
         if source.types and self._start:
