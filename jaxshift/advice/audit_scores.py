@@ -31,6 +31,8 @@ LEVEL = 0.95
 _SENTENCES_PER_FEATURE = 10
 # However alike the errors in a sample, an interval is never narrower than this many times its entities would give.
 _MAX_GAIN = 3
+# As Agresti & Coull (1998) add two successes to a proportion.
+_ADDED_MISSES = 2
 _FEW_ENTITIES = 30
 _LONG_UNTOUCHED = 1e-3
 Labelled = Sequence[tuple[Item, set[Span]]]
@@ -109,12 +111,13 @@ class Weighting:
         return float(low), float(scipy.special.betaincinv(hits + 1, misses, 1 - tail) if misses else 1.0)
 
     def margin(
-        self, differences: Float[np.ndarray, " 1+sentences"], disputed: np.ndarray, level: float, *, is_planned: bool
+        self, totals: Float[np.ndarray, "2 1+sentences 3"], disputed: np.ndarray, level: float, *, is_planned: bool
     ) -> float:
-        """Returns half a t interval for a difference in F1, which only the sentences in dispute can show.
+        """Returns half a t interval for the difference in two models' F1, which only the sentences in dispute can show.
 
         Only of a model that `is_planned` is it known where it differs outside the sample.
         """
+        [differences] = np.diff(_f1(totals), axis=0)
         is_all_seen = self.is_whole and self.features[:, DISPUTES].sum() == self.feature_totals[DISPUTES]
         # The difference cannot be more than the share of the entities that is in dispute.
         most = min(1.0, 2 * self.feature_totals[DISPUTES] / max(self.feature_totals[FIRST_MODEL:].min(), 1))
@@ -123,8 +126,13 @@ class Weighting:
         num_disputed = int(disputed.sum())
         if num_disputed < 2 and not is_all_seen:
             return float(most + abs(differences[0]))
-        degrees = len(disputed) - 1 if is_all_seen else num_disputed - 1
-        return float(scipy.special.stdtrit(max(degrees, 1), (1 + level) / 2) * self.variance(differences) ** 0.5)
+        degrees, variance = num_disputed - 1, self.variance(differences)
+        if is_all_seen:
+            # What is left to chance is the entities that both miss, and the sample may have few of them, or none.
+            [with_miss] = np.diff(_f1(totals[:, 0] + (0, 0, 1 / self.probabilities.min())))
+            degrees = len(disputed) - 1
+            variance += _ADDED_MISSES * self._unsampled.max() * (with_miss - differences[0]) ** 2
+        return float(scipy.special.stdtrit(max(degrees, 1), (1 + level) / 2) * variance**0.5)
 
 
 def _counts(labelled: Labelled, model: int, label: str | None = None) -> Float[np.ndarray, "sentences 3"]:
@@ -180,11 +188,11 @@ def _model_scores(
 def _model_comparisons(
     plan: Plan, labelled: Labelled, weighting: Weighting, scores: Sequence[ModelScores]
 ) -> Iterator[ModelComparison]:
-    first, *others = (_f1(weighting.totals(_counts(labelled, model))) for model in range(len(plan.models)))
-    for model, estimates in enumerate(others, 1):
+    first, *others = (weighting.totals(_counts(labelled, model)) for model in range(len(plan.models)))
+    for model, own in enumerate(others, 1):
         disputed = np.array([set(item.predictions[0]) != set(item.predictions[model]) for item, _ in labelled])
-        level, difference = 1 - (1 - LEVEL) / len(others), float(estimates[0] - first[0])
-        margin = weighting.margin(estimates - first, disputed, level, is_planned=model < plan.num_planned_models)
+        level, difference = 1 - (1 - LEVEL) / len(others), float(_f1(own[0]) - _f1(first[0]))
+        margin = weighting.margin(np.array([first, own]), disputed, level, is_planned=model < plan.num_planned_models)
         low, high = max(difference - margin, -1.0), min(difference + margin, 1.0)
         before, after = scores[0].by_type, scores[model].by_type
         yield ModelComparison(

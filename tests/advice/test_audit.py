@@ -183,6 +183,24 @@ def test_two_models_are_told_apart_by_the_sentences_in_dispute(tmp_path, num_men
     assert comparison.interval[0] - 1e-9 <= (num_mended - num_broken) / 1000 <= comparison.interval[1] + 1e-9
 
 
+@pytest.mark.parametrize("num_missed", [12, 20, 80])
+def test_a_difference_is_covered_when_every_dispute_is_labelled_and_shared_errors_are_rare(num_missed):
+    right, missed, mended = ("PER_900", True), ("unnoticed", True), ("PER_900/none", False)
+    kinds = [right] * 60 + [missed] * num_missed + [mended] * 15 + [("none", False)] * (325 - num_missed)
+    target = Corpus(
+        [Sentence([f"n{n}", word], [Span(1, 2, "PER")] * is_name) for n, (word, is_name) in enumerate(kinds)]
+    )
+    pool = Pool(target.sentences, [predict_with_scores(Rigged(reads=reads), target.sentences) for reads in (0, 1)])
+    about = {"target": "", "models": ["a", "b"], "types": [], "label_map": {}, "population": 400, "num_tagged": 400}
+    rng, truth, intervals = np.random.default_rng(0), 120 / (120 + num_missed) - 120 / (135 + num_missed), []
+    for _ in range(300):
+        items = pool.draw(100, rng)
+        plan = Plan(**about, feature_totals=pool.features.sum(0).tolist(), items=list(items.values()))
+        labels = {place: set(target[index].spans) for place, index in enumerate(items)}
+        intervals.append(score(plan, Corrections(labels, [], []), AuditOptions(max_examples=0)).comparisons[0].interval)
+    assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.92
+
+
 def test_the_commands_go_from_two_tools_predictions_to_a_report(cli, tmp_path):
     target = rivals(60, 6)
     for reads, name in enumerate("ab"):
