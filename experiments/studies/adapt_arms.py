@@ -1,7 +1,7 @@
 """What the study of `adapt` compares: its targets, and the ways to get a tagger for each.
 
-`adapt` leaves out name swapping, as it gives nothing here. Only `default` and `larger_start` do so too. The other arms
-keep it, since each is paired with `all_parts`.
+`adapt` leaves out name swapping, as it gives nothing here, and so does the arm `default`. The other arms keep it, so
+that each differs from `all_parts` in one thing.
 """
 
 import functools
@@ -64,9 +64,9 @@ _NO_AVERAGE = _patch(search, "averaged", lambda start, tuned: tuned)
 _NO_ENCODER = _patch(run, "choose_encoder", lambda *given, **keywords: Choice(None, True))
 ARMS = {
     "default": Arm(swaps_names=False),
-    "larger_start": Arm(swaps_names=False, is_large=True),
     "all_parts": Arm(),
     "keep_encoder": Arm(_KEEP),
+    "larger_start": Arm(is_large=True),
     "viterbi_alone": Arm(None, decoding="viterbi"),
     **{f"labelled_{size}": Arm(num_labelled=size, targets=_curve(size)) for size in SIZES},
     **{f"fine_tuned_{size}": Arm(None, size, targets=_curve(size)) for size in SIZES},
