@@ -168,8 +168,8 @@ def test_a_real_spacy_pipeline_serves_every_command(real_spacy, hub_model, data_
     status, out, _ = cli("monitor", *given, *files, "--json")
     figures = json.loads(out)["batch"]["tagger"]
     assert (status, figures["batch"]["entity_rate"] > 1, figures["batch"]["confidence"]) == (3, True, None)
-    # A student on a tiny source has much to learn from it.
-    small = {"new_encoder": hub_model(DEFAULT_ENCODER), "max_words": 6000, "learning_rate": 3e-4}
+    # A student on a tiny source has much to learn from it. After a few dozen steps, it would barely tag anything.
+    small = {"new_encoder": hub_model(DEFAULT_ENCODER), "max_words": 15000, "learning_rate": 3e-4}
     taught = jaxshift.adapt(source=source.sample(60), target=target.sample(500), teacher=real_spacy, **small)
     agreement = {own.name: own.agreement for own in taught.candidates}
     assert agreement["taught"] > agreement["new_encoder"]
