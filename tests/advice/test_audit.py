@@ -28,6 +28,18 @@ def corrected(output, target=TARGET):
     return [dataclasses.replace(task, spans=gold[task.tokens]) for task in jaxshift.read(output / "doccano.jsonl")]
 
 
+def simulated(taggers, target, *, num_audits, budget, num_labelled=None):
+    """Yields audits of fresh draws, with the true labels of their first `num_labelled` tasks."""
+    pool = Pool(target.sentences, [predict_with_scores(tagger, target.sentences) for tagger in taggers])
+    about = {"target": "", "models": [tagger.name for tagger in taggers], "types": [], "label_map": {}}
+    about |= {"population": len(target), "num_tagged": len(target), "feature_totals": pool.features.sum(0).tolist()}
+    rng = np.random.default_rng(0)
+    for _ in range(num_audits):
+        items = pool.draw(budget, rng)
+        labels = {place: set(target[index].spans) for place, index in enumerate(list(items)[:num_labelled])}
+        yield score(Plan(**about, items=list(items.values())), Corrections(labels, [], []), AuditOptions())
+
+
 @pytest.fixture
 def planned(tmp_path):
     jaxshift.audit(Rigged(), TARGET, output=tmp_path / "audit", budget=60)
@@ -52,17 +64,7 @@ def test_sentences_are_drawn_as_often_as_the_plan_says():
 
 @pytest.mark.parametrize("num_labelled", [80, 20])
 def test_the_score_is_unbiased_and_its_interval_covers(num_labelled):
-    pool, rng, found = (
-        Pool(TARGET.sentences, [predict_with_scores(Rigged(), TARGET.sentences)]),
-        np.random.default_rng(0),
-        [],
-    )
-    about = {"target": "", "models": [""], "types": [], "label_map": {}, "population": 600, "num_tagged": 600}
-    for _ in range(200):
-        items = pool.draw(80, rng)
-        plan = Plan(**about, feature_totals=pool.features.sum(0).tolist(), items=list(items.values()))
-        labels = {place: set(TARGET[index].spans) for place, index in enumerate(list(items)[:num_labelled])}
-        found.append(score(plan, Corrections(labels, [], []), AuditOptions()))
+    found = list(simulated([Rigged()], TARGET, num_audits=200, budget=80, num_labelled=num_labelled))
     truth = jaxshift.evaluate(Rigged(), TARGET).f1
     assert np.mean([audit.f1 for audit in found]) == pytest.approx(truth, abs=0.02)
     assert np.mean([audit.interval[0] <= truth <= audit.interval[1] for audit in found]) >= 0.92
@@ -190,14 +192,9 @@ def test_a_difference_is_covered_when_every_dispute_is_labelled_and_shared_error
     target = Corpus(
         [Sentence([f"n{n}", word], [Span(1, 2, "PER")] * is_name) for n, (word, is_name) in enumerate(kinds)]
     )
-    pool = Pool(target.sentences, [predict_with_scores(Rigged(reads=reads), target.sentences) for reads in (0, 1)])
-    about = {"target": "", "models": ["a", "b"], "types": [], "label_map": {}, "population": 400, "num_tagged": 400}
-    rng, truth, intervals = np.random.default_rng(0), 120 / (120 + num_missed) - 120 / (135 + num_missed), []
-    for _ in range(300):
-        items = pool.draw(100, rng)
-        plan = Plan(**about, feature_totals=pool.features.sum(0).tolist(), items=list(items.values()))
-        labels = {place: set(target[index].spans) for place, index in enumerate(items)}
-        intervals.append(score(plan, Corrections(labels, [], []), AuditOptions(max_examples=0)).comparisons[0].interval)
+    audits = simulated([Rigged("a"), Rigged("b", reads=1)], target, num_audits=300, budget=100)
+    intervals = [audit.comparisons[0].interval for audit in audits]
+    truth = 120 / (120 + num_missed) - 120 / (135 + num_missed)
     assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.92
 
 
