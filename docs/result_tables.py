@@ -81,8 +81,7 @@ def _paper_setting() -> Rows:
 def _adapt_parts() -> Rows:
     yield ["Part", "Splits", "Targets", "Seeds", "On the targets", "On the source"]
     for split in ("dev", "test"):
-        # The other rows compare amounts of labels, not parts.
-        for row in (row for row in _study_rows(f"adapt/{split}", "parts") if not re.search(r"\d", row["part"])):
+        for row in _study_rows(f"adapt/{split}", "parts"):
             yield [row["part"], split, row["targets"], row["seeds"], *_gains(row, "gain", "on the source")]
 
 

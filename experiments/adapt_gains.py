@@ -30,6 +30,7 @@ from jaxshift import Corpus, InputError
 from jaxshift.adaptation.distant import bare_text
 from jaxshift.cli.process import keep_freed_memory
 from jaxshift.corpus.type_names import onto_types
+from jaxshift.models.devices import compute_dtype
 from jaxshift.models.hub import model_files
 from jaxshift.models.pretrained import Pretrained
 from jaxshift.training.stage import digest
@@ -151,9 +152,8 @@ def main(values: flags.FlagValues = flags.FLAGS) -> None:
     if unknown:
         raise InputError(f"--arms names {unknown[0]}. Choose from {', '.join(ARMS)}.")
     folder, study = epath.Path(values.output) / values.split, Study(values)
-    records = Records(
-        f"{folder}/runs.json", {name: values[name].value for name in ("models", "new_encoder", "max_words")}
-    )
+    settings = {name: values[name].value for name in ("models", "new_encoder", "max_words")}
+    records = Records(f"{folder}/runs.json", settings, {"dtype": compute_dtype()})
     for seed, arm, target in itertools.product(whole_numbers("seeds", values.seeds), values.arms, values.targets):
         if ARMS[arm].runs_on(target):
             records.fill(f"{arm}, {target}, seed {seed}", functools.partial(study.measure, arm, target, seed))

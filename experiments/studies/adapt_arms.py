@@ -1,6 +1,6 @@
 """What the study of `adapt` compares: its targets, and the ways to get a tagger for each.
 
-`adapt` leaves out name swapping, as it gives nothing here, and so does the arm `default`. The other arms keep it, so
+`adapt` leaves out name swapping, as it gives nothing here, and so do the arms named `default…`. The others keep it, so
 that each differs from `all_parts` in one thing.
 """
 
@@ -64,6 +64,8 @@ _NO_AVERAGE = _patch(search, "averaged", lambda start, tuned: tuned)
 _NO_ENCODER = _patch(run, "choose_encoder", lambda *given, **keywords: Choice(None, True))
 ARMS = {
     "default": Arm(swaps_names=False),
+    "default_keep_encoder": Arm(_KEEP, swaps_names=False),
+    "default_larger_start": Arm(swaps_names=False, is_large=True),
     "all_parts": Arm(),
     "keep_encoder": Arm(_KEEP),
     "larger_start": Arm(is_large=True),
@@ -79,7 +81,7 @@ ARMS = {
     "labelled_100_no_replay": Arm(num_labelled=100, without=_patch(search, "_REPLAYED", 0), targets=WITH_CURVE),
 }
 # What is measured, with an arm that has it and one that lacks it.
-CONTRASTS = (
+PARTS = (
     ("The new encoder", "all_parts", "no_new_encoder"),
     ("The entity penalty", "all_parts", "no_entity_penalty"),
     ("Viterbi decoding", "all_parts", "no_viterbi"),
@@ -89,6 +91,8 @@ CONTRASTS = (
     ("Averaging weights", "no_new_encoder", "no_new_encoder_no_average"),
     ("Distillation", "keep_encoder", "no_new_encoder"),
     ("Replay", "labelled_100", "labelled_100_no_replay"),
+)
+LABELS = (
     *((f"{size} labelled sentences", f"labelled_{size}", "all_parts") for size in SIZES),
     *((f"adapt, over fine-tuning on {size}", f"labelled_{size}", f"fine_tuned_{size}") for size in SIZES),
 )

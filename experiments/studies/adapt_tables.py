@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from experiments.advice_targets import TYPES
-from experiments.studies.adapt_arms import APART, ARMS, CONTRASTS, SIZES, WITH_CURVE
+from experiments.studies.adapt_arms import APART, ARMS, LABELS, PARTS, SIZES, WITH_CURVE
 from experiments.studies.intervals import LEVEL, mean_f1
 from launch.tables import Cell, Estimate, Table
 
@@ -69,16 +69,16 @@ def _gains(runs: _Runs) -> Table:
     return Table("gains", "Gains over the start", columns | {"on the source": "+.1%", "chosen": ""}, lines, note)
 
 
-def _contrasts(runs: _Runs) -> Table:
+def _contrasts(runs: _Runs, name: str, title: str, contrasts: Sequence[tuple[str, str, str]]) -> Table:
     lines: list[list[Cell]] = []
-    for part, *arms in CONTRASTS:
+    for part, *arms in contrasts:
         targets = min((ARMS[arm].targets for arm in arms), key=len)
         if seeds := runs.seeds(arms, targets):
             gains = (mean_f1(*(runs.counts(arm, seeds, side, "after") for arm in arms)) for side in _SIDES)
             lines.append([part, *arms, len(targets), len(seeds[targets[0]]), *gains])
     columns = {"part": "", "with": "", "without": "", "targets": "d", "seeds": "d"}
     note = f"The paired difference between two arms' mean F1, in points, with {_INTERVALS}."
-    return Table("parts", "What each part gives", columns | {"gain": "+.1%", "on the source": "+.1%"}, lines, note)
+    return Table(name, title, columns | {"gain": "+.1%", "on the source": "+.1%"}, lines, note)
 
 
 def _curve(runs: _Runs) -> Table:
@@ -102,4 +102,5 @@ def _curve(runs: _Runs) -> Table:
 
 def gather(rows: Mapping[str, Row]) -> list[Table]:
     runs = _Runs(rows)
-    return [_contrasts(runs), _curve(runs), _gains(runs)]
+    parts = _contrasts(runs, "parts", "What each part gives", PARTS)
+    return [parts, _contrasts(runs, "labels", "What labels give", LABELS), _curve(runs), _gains(runs)]

@@ -199,7 +199,7 @@ def run_with(correct):
 def test_a_part_is_credited_only_on_the_seeds_that_both_arms_have():
     scores = {("all_parts", 0): 8, ("all_parts", 1): 2, ("no_viterbi", 0): 5}
     runs = {f"{arm}, {name}, seed {seed}": run_with(own) for (arm, seed), own in scores.items() for name in TARGETS}
-    parts, _, gains = adapt_tables.gather(runs | {"no_case_noise, ewt, seed 0": run_with(3)})
+    parts, _, _, gains = adapt_tables.gather(runs | {"no_case_noise, ewt, seed 0": run_with(3)})
     [(part, *_, num_seeds, gain, _)] = parts.rows
     assert (part, num_seeds, gain.value) == ("Viterbi decoding", 1, pytest.approx(0.3))
     means = {row[0]: row[5].value for row in gains.rows if row[1] == "mean"}
@@ -211,7 +211,7 @@ def test_targets_that_share_no_seed_each_count_once_paired_on_their_own():
     scores |= {("no_viterbi", name, 0): 7 for name in TARGETS[:4]}
     scores |= {("no_viterbi", name, seed): own for name in TARGETS[4:] for seed, own in ((1, 1), (2, 0))}
     runs = {f"{arm}, {name}, seed {seed}": run_with(own) for (arm, name, seed), own in scores.items()}
-    parts, _, gains = adapt_tables.gather(runs)
+    parts, _, _, gains = adapt_tables.gather(runs)
     [(*_, num_seeds, gain, _)] = parts.rows
     assert (num_seeds, gain.value) == (1, pytest.approx(0.1))
     [mean] = [row for row in gains.rows if row[:2] == ["no_viterbi", "mean"]]
@@ -221,7 +221,8 @@ def test_targets_that_share_no_seed_each_count_once_paired_on_their_own():
 def test_the_curve_credits_labels_only_with_what_they_add_on_the_same_seed():
     scores = {("all_parts", 0): 2, ("all_parts", 2): 5, ("labelled_20", 2): 6, ("labelled_50", 2): 9}
     scores |= {("fine_tuned_20", 0): 9, ("fine_tuned_20", 2): 3, ("fine_tuned_50", 0): 4, ("labelled_200", 2): 4}
-    _, curve, _ = adapt_tables.gather({f"{arm}, ewt, seed {n}": run_with(own) for (arm, n), own in scores.items()})
+    runs = {f"{arm}, ewt, seed {n}": run_with(own) for (arm, n), own in scores.items()}
+    _, _, curve, _ = adapt_tables.gather(runs)
     found = {row[1]: [cell and round(cell.value, 6) for cell in (row[3], row[5], row[6])] for row in curve.rows}
     assert found == {20: [0.5, 0.1, 0.2], 50: [0.8, 0.4, 0.3], 200: [0.3, -0.1, None]}
 
