@@ -72,10 +72,28 @@ def _gains(row: dict[str, str], *columns: str) -> list[str]:
 
 
 def _paper_setting() -> Rows:
-    yield ["Method", "Seeds", "F1", "Gain", "The paper's F1"]
+    yield ["Target", "Method", "Seeds", "F1", "Gain", "The paper's F1"]
     for row in (row for row in _study_rows("adaptation_paper", "domains") if row["paper's F1"]):
         f1, margin, theirs = (_points([float(row[name])], ".1f") for name in ("F1", "F1 margin", "paper's F1"))
-        yield [row["method"], row["seeds"], f"{f1} ± {margin}", *(_gains(row, "gain") if row["gain"] else [""]), theirs]
+        gain = _gains(row, "gain") if row["gain"] else [""]
+        yield [row["pair"].split()[-1], row["method"], row["seeds"], f"{f1} ± {margin}", *gain, theirs]
+
+
+def _adapt_gains() -> Rows:
+    yield ["Start", "`--max_words`", "Arm", "Seeds", "F1 before / after", "Gain", "Least gain", "On the source"]
+    for start, words, study, arm in (
+        ("DistilBERT", "2,000,000", "adapt_accelerator", "default"),
+        ("BERT", "2,000,000", "adapt_accelerator", "default_larger_start"),
+        *(("DistilBERT", "120,000", "adapt", arm) for arm in ("default", "all_parts", "keep_encoder", "labelled_100")),
+        ("BERT", "120,000", "adapt", "larger_start"),
+    ):
+        rows = {row["target"]: row for row in _study_rows(f"{study}/test", "gains") if row["arm"] == arm}
+        mean = rows["mean"]
+        least = min(rows.keys() - {"mean", "btc"}, key=lambda target: float(rows[target]["gain"]))
+        scores = _points((float(mean[when]) for when in ("before", "after")), ".1f")
+        gain, on_source = _gains(mean, "gain", "on the source")
+        lowest = f"{_points([float(rows[least]['gain'])], '+z.1f')}, {least}"
+        yield [start, words, f"`{arm}`", mean["seeds"], scores, gain, lowest, on_source]
 
 
 def _adapt_parts() -> Rows:
@@ -265,6 +283,7 @@ TABLES = {
     "false_alarms": _false_alarms,
     "power": _power,
     "paper_setting": _paper_setting,
+    "adapt_gains": _adapt_gains,
     "adapt_curve": _adapt_curve,
     "adapt_choice": _adapt_choice,
     "adapt_parts": _adapt_parts,
