@@ -1,9 +1,11 @@
 """Data augmentation, drawn afresh each epoch: noise in letter case, swapped names, and inserted pseudowords."""
 
+import bisect
 import collections
 import dataclasses
 import itertools
 import math
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
@@ -27,9 +29,19 @@ _SHORTEST_WORD = 4
 _CAPITALISED, _ACRONYMS = 0.15, 0.1
 
 
-def _random(seed: int, epoch: int, purpose: int) -> np.random.RandomState:
-    # NumPy promises that this generator's stream will never change, and so a resumed run's noise.
-    return np.random.RandomState([seed, epoch, purpose])
+class _Generator(threading.local):
+    """A thread's generator. Making one for each sentence would take longer than a GPU's whole step."""
+
+    def __init__(self) -> None:
+        # NumPy promises that this generator's stream will never change, and so a resumed run's noise.
+        self._random = np.random.RandomState()
+
+    def seeded(self, seed: int, epoch: int, purpose: int) -> np.random.RandomState:
+        self._random.seed([seed, epoch, purpose])
+        return self._random
+
+
+_random = _Generator().seeded
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -60,7 +72,8 @@ class Recasing:
 
     def __call__(self, sentence: Sentence, seed: int, epoch: int) -> Sentence:
         random, words = _random(seed, epoch, 0), sentence.tokens
-        style = int(np.searchsorted(np.cumsum(dataclasses.astuple(self)), random.rand(), side="right"))
+        bounds = list(itertools.accumulate((self.lower, self.upper, self.title, self.mixed)))
+        style = bisect.bisect_right(bounds, random.rand())
         if style > len(_STYLES):
             return sentence
         if style < len(_STYLES):
@@ -100,6 +113,8 @@ class NameSwapping:
 
     def __call__(self, sentence: Sentence, seed: int, epoch: int) -> Sentence:
         old_spans = sentence.spans or ()
+        if not (self.rate and old_spans):
+            return sentence
         # Soft labels belong to the very words, and a nested entity to its outer one.
         if isinstance(sentence, SoftSentence) or any(a.end > b.start for a, b in itertools.pairwise(old_spans)):
             return sentence

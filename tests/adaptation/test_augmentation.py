@@ -1,4 +1,5 @@
 import collections
+import concurrent.futures
 import dataclasses
 
 import numpy as np
@@ -7,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxshift import Corpus, Sentence, Span
-from jaxshift.adaptation.augmentation import NameSwapping, PseudowordInsertion, Recasing, names_in
+from jaxshift.adaptation import augmentation
+from jaxshift.adaptation.augmentation import Chain, NameSwapping, PseudowordInsertion, Recasing, names_in
 from jaxshift.training.mixture import SoftSentence
 
 WORDS = tuple("Then mARA McQuill flew to OSLO and never came back from there again".split())
@@ -75,3 +77,15 @@ def test_a_short_list_of_names_is_drawn_from_as_often_as_a_long_one():
 )
 def test_nested_entities_and_soft_labels_keep_their_words(sentence):
     assert NameSwapping(1, [NAMES])(sentence, 0, 0) is sentence
+
+
+def test_threads_get_the_noise_of_a_new_generator_for_each_sentence(monkeypatch):
+    noise = Chain((NameSwapping(0.5, [NAMES]), PseudowordInsertion(["zzzz", "qqqqq"]), Recasing(mixed=0.5)))
+
+    def drawn(seed):
+        return [noise(SENTENCE, seed, epoch) for epoch in range(300)]
+
+    with concurrent.futures.ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(drawn, range(4)))
+    monkeypatch.setattr(augmentation, "_random", lambda *seeds: np.random.RandomState(seeds))
+    assert found == list(map(drawn, range(4)))
