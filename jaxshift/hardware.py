@@ -58,10 +58,10 @@ class Hardware:
     def flops_per_compilation(self) -> float:
         """The arithmetic that one more compilation must save a run.
 
-        For a CPU, that is what it could do meanwhile. An accelerator always gets the fastest programs, since it
-        mostly runs many jobs, which share them.
+        For a CPU, that is what it could do meanwhile. For an accelerator it is only a second's, though compiling
+        takes tens of seconds, since it mostly runs many jobs, which share their programs.
         """
-        return 5e11 if self.is_cpu else 0
+        return 5e11 if self.is_cpu else 5e13
 
 
 # JAX takes three quarters of a card by default.

@@ -64,12 +64,12 @@ def _encode(sentences: Sequence[Sentence], dataset: Dataset) -> list[list[Exampl
 
 
 def training_step(*, batch_size: int, num_devices: int = 1, dann: bool = False) -> jax.stages.Lowered:
-    """Returns the step for the shape that most of a run's batches have."""
+    """Returns the step for the shape that most of a long run's batches have."""
     counts = list(map(int, _LENGTH_COUNTS.split()))
     lengths = [*np.repeat(np.arange(3, 3 + len(counts)), counts), *_LONGEST]
     corpus = Corpus([Sentence(("word",) * length) for length in lengths])
     mixture = [Dataset(corpus), Dataset(corpus, domain="target", supervised=False)] if dann else [Dataset(corpus)]
-    network, options = nnx.eval_shape(_bert_base), TrainOptions(batch_size=batch_size)
+    network, options = nnx.eval_shape(_bert_base), TrainOptions(batch_size=batch_size, epochs=30)
     packed = PackedBatches(mixture, _encode, network.encoder, options, num_devices=num_devices)
     batches = collections.defaultdict(list)
     for batch in map(packed.batch, range(packed.sampler.steps_per_epoch)):

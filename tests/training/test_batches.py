@@ -85,14 +85,15 @@ def test_a_long_run_has_few_shapes_and_little_padding(batch_size):
 def test_the_shapes_do_not_depend_on_seed_rate_or_length(hardware):
     first, *others = (
         numbered(LENGTHS, bert_base(hardware), TrainOptions(**options)).shapes.chosen
-        for options in ({}, {"seed": 7, "epochs": 0.5}, {"seed": 8, "epochs": 20, "learning_rate": 1e-3})
+        for options in ({}, {"seed": 7, "epochs": 1}, {"seed": 8, "epochs": 20, "learning_rate": 1e-3})
     )
     assert len(first) > 1
     assert others == [first, first]
 
 
-def test_a_few_steps_on_a_cpu_compile_one_shape_that_longer_runs_have_too():
-    trial, whole = (numbered(LENGTHS, BASE, TrainOptions(epochs=n)).shapes.chosen for n in (0.01, 3))
+@pytest.mark.parametrize(("hardware", "epochs"), [(CPU, 0.01), (H100, 0.2)])
+def test_a_few_steps_compile_one_shape_that_longer_runs_have_too(hardware, epochs):
+    trial, whole = (numbered(LENGTHS, bert_base(hardware), TrainOptions(epochs=n)).shapes.chosen for n in (epochs, 3))
     assert len(trial) == 1
     assert trial[0] in whole
     assert not trial[0].unroll
