@@ -1,6 +1,8 @@
 import collections
 import concurrent.futures
 import dataclasses
+import functools
+import sys
 
 import numpy as np
 import pytest
@@ -79,12 +81,14 @@ def test_nested_entities_and_soft_labels_keep_their_words(sentence):
     assert NameSwapping(1, [NAMES])(sentence, 0, 0) is sentence
 
 
-def test_threads_get_the_noise_of_a_new_generator_for_each_sentence(monkeypatch):
+def test_threads_get_the_noise_of_a_new_generator_for_each_sentence(monkeypatch, request):
     noise = Chain((NameSwapping(0.5, [NAMES]), PseudowordInsertion(["zzzz", "qqqqq"]), Recasing(mixed=0.5)))
 
     def drawn(seed):
-        return [noise(SENTENCE, seed, epoch) for epoch in range(300)]
+        return [noise(SENTENCE, seed, epoch) for epoch in range(1000)]
 
+    request.addfinalizer(functools.partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-6)
     with concurrent.futures.ThreadPoolExecutor(4) as threads:
         found = list(threads.map(drawn, range(4)))
     monkeypatch.setattr(augmentation, "_random", lambda *seeds: np.random.RandomState(seeds))
