@@ -64,7 +64,6 @@ _NO_AVERAGE = _patch(search, "averaged", lambda start, tuned: tuned)
 _NO_ENCODER = _patch(run, "choose_encoder", lambda *given, **keywords: Choice(None, True))
 ARMS = {
     "default": Arm(swaps_names=False),
-    "default_keep_encoder": Arm(_KEEP, swaps_names=False),
     "default_larger_start": Arm(swaps_names=False, is_large=True),
     "all_parts": Arm(),
     "keep_encoder": Arm(_KEEP),
