@@ -190,5 +190,6 @@ def test_a_gpus_mmd_and_its_gradient_are_a_cpus():
 
     small_tiles = type("SmallTiles", (Hardware,), {"tile_size": 128})(platform="gpu", fast_bfloat16=True)
     ours, theirs = run(small_tiles), run(Hardware(platform="cpu", fast_bfloat16=False))
-    # Each side has its own rounding.
-    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2 * mmd.RESOLUTION), ours, theirs)
+    # On an H100, the two sides' rounding added up to just over the resolution.
+    atol = mmd.RESOLUTION * (1 if jax.default_backend() == "cpu" else 2)
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=atol), ours, theirs)

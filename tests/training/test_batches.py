@@ -81,11 +81,11 @@ def test_a_long_run_has_few_shapes_and_little_padding(batch_size):
         assert LENGTHS.sum() / sum(batch.arrays["ids"].size for batch in batches) > 0.88
 
 
-@pytest.mark.parametrize("hardware", [CPU, H100])
-def test_the_shapes_do_not_depend_on_seed_rate_or_length(hardware):
+@pytest.mark.parametrize(("hardware", "epochs"), [(CPU, 0.5), (H100, 1)])
+def test_the_shapes_do_not_depend_on_seed_rate_or_length(hardware, epochs):
     first, *others = (
         numbered(LENGTHS, bert_base(hardware), TrainOptions(**options)).shapes.chosen
-        for options in ({}, {"seed": 7, "epochs": 1}, {"seed": 8, "epochs": 20, "learning_rate": 1e-3})
+        for options in ({}, {"seed": 7, "epochs": epochs}, {"seed": 8, "epochs": 20, "learning_rate": 1e-3})
     )
     assert len(first) > 1
     assert others == [first, first]
